@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace takt {
 namespace {
@@ -17,30 +18,15 @@ constexpr int fewest_repeats = 3;
 constexpr double at_bound = 0.004;  // An estimate this near to the bound is the bound.
 constexpr double settled = 0.01;    // Two estimates this near to each other agree.
 
-// Ports that are well below their capacity build no backlog, and a short chain absorbs what it
-// loses to them. The parts that are left work in order, and show their pace at once.
-bool has_time_to_spare(const LoweredBlock& lowered, const Plan& plan, const Bounds& bounds) {
-  constexpr double busiest_ports = 0.7;
-  constexpr double longest_chain = 0.75;
-  const double bound = bounds.cycles();
-  if (bounds.ports > busiest_ports * bound || bounds.dependence > longest_chain * bound ||
-      lowered.is_trace || lowered.cpu->back_end.in_order) {
-    return false;
-  }
-  Ticks retiring = 0;
-  for (const Plan::Op& op : plan.ops) retiring += op.retirement;
-  return static_cast<double>(retiring) <= bound * ticks_per_cycle &&
-         std::ranges::none_of(plan.uops, &Plan::Uop::result_delay);
-}
-
 }  // namespace
 
 void PaceFinder::reset(const LoweredBlock& lowered, const Plan& plan, const Bounds& bounds) {
   const Cpu& cpu = *lowered.cpu;
   const auto iterations_of = [&](std::size_t ops) {
-    return static_cast<int>(ops / plan.ops.size()) + 1;
+    return static_cast<int>(static_cast<std::uint32_t>(ops) / ops_) + 1;
   };
   bound_ = bounds.cycles();
+  ops_ = static_cast<int>(plan.ops.size());
   double entries = std::ranges::min(plan.ops, {}, &Plan::Op::window).window;
   retirement_window_ = entries / static_cast<double>(plan.ops.size());
   if (cpu.back_end.scheduler > 0) entries = std::min<double>(entries, cpu.back_end.scheduler);
@@ -53,19 +39,24 @@ void PaceFinder::reset(const LoweredBlock& lowered, const Plan& plan, const Boun
   limit_ = std::max(iterations_of(longest_run), 2 * fewest_iterations);
   if (plan.ops.size() > longest_run) limit_ = plan.ops.size() / 4 > longest_run ? 2 : 3;
   checkpoint_ = std::min(std::max(iterations_of(first_look), fewest_iterations), limit_);
-  early_look_ =
-      has_time_to_spare(lowered, plan, bounds) ? std::max(iterations_of(early_look), 3) : 0;
+  easy_pace_ = outlook_.easy_pace(lowered, plan, bounds);
+  early_look_ = easy_pace_ != 0 ? std::max(iterations_of(early_look), 3) : 0;
   quick_look_ = std::max(iterations_of(quick_look), 2 * fewest_iterations);
   period_ = 0;
   repeats_ = 0;
-  samples_.clear();
+  iterations_ = 0;
+  has_stalled_ = false;
+  afterlife_ = cpu.back_end.load_buffer > 0 ? ticks_at(cpu.back_end.load_buffer_delay) : 0;
+  if (std::ssize(samples_) < limit_) samples_.resize(limit_);
   last_seen_.fill(0);
 }
 
 std::optional<PaceFinder::Pace> PaceFinder::add(Ticks finish, Ticks in_flight,
                                                 std::uint64_t fingerprint, bool has_stalled) {
-  samples_.push_back({finish, in_flight, fingerprint});
-  if (iterations() == early_look_ && !has_stalled && keeps_easy_pace()) return Pace{bound_};
+  samples_[iterations_++] = {finish, in_flight, fingerprint};
+  if (has_stalled && !std::exchange(has_stalled_, true)) warm_ = std::min(warm_, 2 * iterations_);
+  if (iterations() == early_look_ && !has_stalled && keeps_easy_pace())
+    return Pace{.cycles = easy_pace_, .is_foreseen = true};
   if (const std::optional<Pace> exact = repetition()) return exact;
   if (iterations() == quick_look_ && is_at_bound(recent_pace())) return Pace{bound_};
   return iterations() == checkpoint_ ? estimate() : std::nullopt;
@@ -88,6 +79,9 @@ std::optional<PaceFinder::Pace> PaceFinder::repetition() {
 
   const auto ticks = static_cast<double>(samples_[last].finish - samples_[last - period_].finish);
   const double cycles = ticks / static_cast<double>(period_ * ticks_per_cycle);
+  // A full buffer empties in bursts, between which the course may seem to repeat.
+  const auto turnover = static_cast<double>(samples_[last].in_flight + afterlife_);
+  if (has_stalled_ && repeats_ * cycles * ticks_per_cycle < turnover) return std::nullopt;
   // A faster pace cannot last: a queue is filling, too slowly to show yet.
   if (cycles < bound_ * (1 - at_bound) || may_yet_fill(samples_[last], cycles)) return std::nullopt;
   return Pace{cycles < bound_ * (1 + 1e-4) ? bound_ : cycles, period_};
@@ -114,14 +108,14 @@ bool PaceFinder::is_at_bound(double cycles) const {
 // It is within a cycle of the bound's pace, at which the buffers are no more than half full.
 bool PaceFinder::keeps_easy_pace() const {
   const double bound = bound_ * ticks_per_cycle;
-  const auto taken = static_cast<double>(samples_.back().finish - samples_[0].finish);
+  const auto taken = static_cast<double>(samples_[iterations_ - 1].finish - samples_[0].finish);
   return taken <= (iterations() - 1) * bound + ticks_per_cycle &&
          static_cast<double>(2 * samples_[0].in_flight) <= retirement_window_ * bound;
 }
 
 // At this pace, more iterations would be in flight than fit, which shows only once they have come.
 bool PaceFinder::may_yet_fill(const Sample& sample, double cycles) const {
-  const Ticks clock = samples_.back().finish - samples_.back().in_flight;
+  const Ticks clock = samples_[iterations_ - 1].finish - samples_[iterations_ - 1].in_flight;
   if (iterations() >= limit_ || clock >= 2 * samples_[0].finish) return false;
   const auto needed = static_cast<double>(sample.in_flight + ticks_per_cycle);
   return needed > (window_ - 1) * cycles * ticks_per_cycle;

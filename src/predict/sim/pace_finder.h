@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "predict/sim/outlook.h"
 #include "predict/sim/plan.h"
 
 namespace takt {
@@ -15,7 +16,8 @@ class PaceFinder {
  public:
   struct Pace {
     double cycles = 0;
-    int period = 0;  // 0 for an estimate.
+    int period = 0;            // 0 for an estimate.
+    bool is_foreseen = false;  // It is the outlook's, which a buffer sets if no bound does.
   };
 
   // No pace is faster than the bounds.
@@ -26,7 +28,7 @@ class PaceFinder {
   std::optional<Pace> add(Ticks finish, Ticks in_flight, std::uint64_t fingerprint,
                           bool has_stalled);
 
-  int iterations() const { return static_cast<int>(samples_.size()); }
+  int iterations() const { return iterations_; }
 
  private:
   struct Sample {
@@ -45,14 +47,20 @@ class PaceFinder {
   bool may_yet_fill(const Sample& sample, double cycles) const;
   double slope(int first, int end) const;
 
+  Outlook outlook_;
   double bound_ = 0;
+  double easy_pace_ = 0;
   double window_ = 0;             // The fewest iterations that fill a buffer.
   double retirement_window_ = 0;  // The same, of the buffers that retirement frees.
-  int early_look_ = 0;            // 0 unless the ports and the chains have time to spare.
+  int early_look_ = 0;            // 0 unless there is an easy pace.
   int quick_look_ = 0;
   int checkpoint_ = 0;
   int warm_ = 0;  // The iterations after which the buffers can have filled.
   int limit_ = 0;
+  int iterations_ = 0;
+  int ops_ = 0;
+  bool has_stalled_ = false;
+  Ticks afterlife_ = 0;  // For which a buffer may hold an instruction that has retired.
   int period_ = 0;
   int repeats_ = 0;
   std::vector<Sample> samples_;

@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "predict/port_solver.h"
+#include "predict/sim/port_binder.h"
 
 namespace takt {
 namespace {
@@ -87,11 +88,15 @@ void plan_windows(const LoweredBlock& lowered, Plan& plan) {
               &Op::vector_results, plan);
   const auto results = [](const Op& op) { return op.integer_results + op.vector_results; };
   fit_windows(core.results_in_flight, Stall::integer_registers, lowered, results, plan);
-  plan.longest_window = 0;
-  for (const Plan::Op& op : plan.ops)
-    plan.longest_window = std::max(plan.longest_window, op.window);
-  plan.store_queue =
+  const int store_queue =
       core.store_queue > 0 ? std::min(core.store_queue, largest_window) : usual_store_queue;
+  plan.store_queue = static_cast<std::uint32_t>(store_queue);
+  plan.longest_window = plan.stores = 0;
+  for (Plan::Op& op : plan.ops) {
+    plan.longest_window = std::max(plan.longest_window, op.window);
+    plan.stores += op.stores;
+    op.store_window = std::max(store_queue - op.stores, 0) + 1;
+  }
 }
 
 void plan_paces(const LoweredBlock& lowered, const Bounds& bounds, Plan& plan) {
@@ -121,6 +126,8 @@ void plan_paces(const LoweredBlock& lowered, const Bounds& bounds, Plan& plan) {
 
 void plan_inputs(const LoweredBlock& lowered, const Node& node, Plan& plan) {
   Plan::Node& planned = plan.nodes.back();
+  const std::size_t first = plan.inputs.size();
+  planned.blocks = lowered.cpu->back_end.in_order;
   for (std::uint32_t i = node.first_edge; i < node.first_edge + node.edge_count; ++i) {
     const Edge& edge = lowered.edges[i];
     // A producer from beyond the window has retired.
@@ -129,15 +136,15 @@ void plan_inputs(const LoweredBlock& lowered, const Node& node, Plan& plan) {
         static_cast<std::uint32_t>(edge.distance * lowered.nodes.size() + edge.to - edge.from);
     plan.inputs.push_back({.latency = to_ticks(edge.latency), .back = back, .edge = i});
     plan.longest_back = std::max(plan.longest_back, back);
-    ++planned.input_count;
-    planned.follows_stage |= edge.kind == DependenceKind::internal;
+    planned.blocks &= edge.kind != DependenceKind::internal;
   }
+  planned.inputs = std::span(plan.inputs).subspan(first);
 }
 
 // The last of an integer operation's two or three uops takes what the others have made.
 void plan_lag(const LoweredBlock& lowered, const Node& node, Plan& plan) {
   const BackEnd& core = lowered.cpu->back_end;
-  const std::uint32_t uops = plan.nodes.back().uop_count;
+  const std::size_t uops = plan.nodes.back().uops.size();
   if (uops < 2 || uops > 3 || node.stage != Stage::compute || !core.one_result_per_port) return;
   Plan::Uop& last = plan.uops.back();
   if (!last.vector && !last.gates_start && last.busy == ticks_per_cycle && node.latency >= 2) {
@@ -154,10 +161,13 @@ PortMask ports_for(const LoweredBlock& lowered, const Node& node, const Uop& uop
 }
 
 void plan_nodes(const LoweredBlock& lowered, const Op& op, Plan& plan) {
+  const BackEnd& core = lowered.cpu->back_end;
+  const std::size_t first_node = plan.nodes.size();
   int slot = 0;
   for (const Node& node : lowered.nodes_of(op)) {
     Plan::Node& planned = plan.nodes.emplace_back(Plan::Node{.latency = to_ticks(node.latency)});
     plan_inputs(lowered, node, plan);
+    const std::size_t first = plan.uops.size();
     for (const Uop& uop : lowered.uops_of(node)) {
       if (uop.ports == 0) continue;
       const bool unit = (uop.ports & ~lowered.cpu->units) == 0;
@@ -168,22 +178,24 @@ void plan_nodes(const LoweredBlock& lowered, const Op& op, Plan& plan) {
                            .slot = std::min(slot, op.slots - 1),
                            .stage = node.stage,
                            .vector = op.instruction->has(Trait::vector),
-                           .gates_start = planned.uop_count == 0 || waits_for_unit});
+                           .gates_start = plan.uops.size() == first || waits_for_unit});
       planned.stage = node.stage;
-      ++planned.uop_count;
       // What a wake-up costs is lost on any of the ports, and does not delay the result.
-      if (uop.ports == lowered.cpu->back_end.wakeup_ports && uop.cycles > 1) {
+      if (uop.ports == core.wakeup_ports && uop.cycles > 1) {
         Plan::Uop rest = plan.uops.back();
         rest.busy -= ticks_per_cycle;
         rest.gates_start = false;
         plan.uops.back().busy = ticks_per_cycle;
         plan.uops.push_back(rest);
-        ++planned.uop_count;
       }
       slot += unit ? 0 : 1;
     }
+    planned.uops = std::span(plan.uops).subspan(first);
+    planned.is_tracked_load =
+        planned.stage == Stage::load && (core.load_buffer > 0 || core.loads_past_store != 0);
     plan_lag(lowered, node, plan);
   }
+  plan.ops.back().nodes = std::span(plan.nodes).subspan(first_node);
 }
 
 // Results can clash only on a port that serves different latencies for one register file. Long
@@ -195,15 +207,12 @@ void plan_results(Plan& plan) {
     uop.result_delay = static_cast<int>(delay);
     ports_by_delay.at(uop.vector ? 1 : 0).at(delay) |= delay != 0 ? uop.ports : 0;
   };
-  Plan::Uop* uop = plan.uops.data();
   for (const Plan::Node& node : plan.nodes) {
     const Cycle delay = cycle_of(node.latency);
-    if (node.uop_count != 0 && node.stage == Stage::compute && delay <= longest_pipelined) {
-      Plan::Uop& last = uop[node.uop_count - 1];
-      add(*uop, last.lag != 0 ? last.lag : delay);
-      if (last.lag != 0) add(last, 1);
-    }
-    uop += node.uop_count;
+    if (node.uops.empty() || node.stage != Stage::compute || delay > longest_pipelined) continue;
+    Plan::Uop& last = node.uops.back();
+    add(node.uops.front(), last.lag != 0 ? last.lag : delay);
+    if (last.lag != 0) add(last, 1);
   }
   std::array<PortMask, 2> mixed{};
   for (std::size_t file = 0; file < mixed.size(); ++file) {
@@ -229,21 +238,25 @@ void plan_clashes(const LoweredBlock& lowered, double cycles, Plan& plan) {
     });
   };
   plan.clashes.fill(0);
-  Plan::Uop* uop = plan.uops.data();
-  for (std::size_t i = 0; i < plan.nodes.size(); uop += plan.nodes[i++].uop_count) {
+  bool has_long = false;
+  for (std::size_t i = 0; i < plan.nodes.size(); ++i) {
     const Plan::Node& node = plan.nodes[i];
-    if (node.uop_count == 0 || node.stage != Stage::compute || uop->vector) continue;
-    const Plan::Uop& last = uop[node.uop_count - 1];
+    if (node.uops.empty() || node.stage != Stage::compute || node.uops.front().vector) continue;
+    Plan::Uop& first = node.uops.front();
+    const Plan::Uop& last = node.uops.back();
     const bool has_halves =
         last.lag != 0 && !lowered.ops[lowered.nodes[i].op].timing->results.empty();
     if (node.latency <= ticks_per_cycle || (last.lag == 1 && !has_halves)) {
-      uop->length = Plan::Length::one_cycle;
-    } else if (node.uop_count == 1 || has_halves) {
-      uop->length = Plan::Length::several_cycles;
-      block(*uop, blocked_cycles);
+      first.length = Plan::Length::one_cycle;
+    } else if (node.uops.size() == 1 || has_halves) {
+      first.length = Plan::Length::several_cycles;
+      has_long = true;
+      block(first, blocked_cycles);
       if (has_halves) block(last, 1);
     }
   }
+  if (has_long) return;
+  for (Plan::Uop& uop : plan.uops) uop.length = Plan::Length::other;
 }
 
 int last_slot_for(const Op& op, const BackEnd& core) {
@@ -264,13 +277,12 @@ void Plan::make(const LoweredBlock& lowered, const Bounds& bounds) {
   ops.reserve(lowered.ops.size());
   nodes.reserve(lowered.nodes.size());
   inputs.reserve(lowered.edges.size());
-  uops.reserve(lowered.uops.size());
+  uops.reserve(lowered.uops.size() * (core.wakeup_ports != 0 ? 2 : 1));
   longest_back = 0;
   for (const takt::Op& op : lowered.ops) {
     ops.push_back({
         .retirement = op.slots * retire_step,
         .commit = to_ticks(op.commit_cycles),
-        .node_count = op.node_count,
         .slots = op.slots,
         .stores = op.stores,
         .last_slot = last_slot_for(op, core),
@@ -280,13 +292,18 @@ void Plan::make(const LoweredBlock& lowered, const Bounds& bounds) {
     });
     plan_nodes(lowered, op, *this);
   }
-  if (core.one_result_per_port) {
+  // Results clash only where a uop takes longer than another.
+  const auto is_long = [](const Node& node) {
+    return node.stage == Stage::compute && node.latency > ticks_per_cycle;
+  };
+  if (core.one_result_per_port && std::ranges::any_of(nodes, is_long)) {
     plan_results(*this);
     plan_clashes(lowered, std::max(bounds.cycles(), 1.0), *this);
   }
   // The branch itself takes a cycle, once it has been scheduled.
   refill = to_ticks(lowered.cpu->front_end.misprediction_cycles - 1 -
                     (core.in_order ? 0 : core.schedule_delay));
+  plan_turns(*lowered.cpu, *this);
   plan_windows(lowered, *this);
   plan_paces(lowered, bounds, *this);
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <limits>
+#include <utility>
 
 namespace takt {
 namespace {
@@ -10,7 +11,7 @@ namespace {
 enum class Ties { lowest_port, highest_port };
 
 template <Ties Winner>
-int emptiest(PortMask ports, const Schedulers::Counts& waiting) {
+int emptiest(PortMask ports, const Buffers::Counts& waiting) {
   constexpr int flip = Winner == Ties::highest_port ? most_ports - 1 : 0;
   int best = std::numeric_limits<int>::max();
   for (; ports != 0; ports &= ports - 1) {
@@ -43,32 +44,45 @@ bool takes_turns(PortBinding policy, Stage stage) {
 
 }  // namespace
 
+void plan_turns(const Cpu& cpu, Plan& plan) {
+  const PortBinding policy = cpu.back_end.port_binding;
+  plan.turns.clear();
+  if (cpu.back_end.in_order || policy == PortBinding::at_issue) return;
+  const bool all_rotate = policy == PortBinding::rotating;
+  for (Plan::Uop& uop : plan.uops) {
+    Plan::Turn wanted{.ports = all_rotate ? ports_sharing_a_turn(cpu, uop.ports) : uop.ports,
+                      .rotates = takes_turns(policy, uop.stage)};
+    // Only the turn of the integer pipes goes on from the port that was taken.
+    const bool accesses = (uop.ports & ~cpu.memory_ports) == 0;
+    if (all_rotate && (accesses || uop.vector)) wanted.steps = wanted.ports;
+    const auto known = std::ranges::find_if(plan.turns, [&](const Plan::Turn& turn) {
+      return turn.ports == wanted.ports && turn.rotates == wanted.rotates;
+    });
+    uop.turn = static_cast<std::uint32_t>(known - plan.turns.begin());
+    if (known == plan.turns.end()) plan.turns.push_back(wanted);
+  }
+}
+
 void PortBinder::reset(const Cpu& cpu, const Plan& plan) {
   const BackEnd& core = cpu.back_end;
   policy_ = core.in_order ? PortBinding::at_issue : core.port_binding;
   sets_.clear();
-  set_of_uop_.clear();
   if (!binds_at_rename()) return weigh_demand(plan);
 
-  const bool all_rotate = policy_ == PortBinding::rotating;
+  for (const Plan::Turn& turn : plan.turns) sets_.push_back({turn});
   width_ = core.issue_width;
-  imbalance_ = all_rotate && core.port_imbalance > 0 ? core.port_imbalance
-                                                     : std::numeric_limits<std::int16_t>::max();
+  imbalance_ = policy_ == PortBinding::rotating && core.port_imbalance > 0
+                   ? core.port_imbalance
+                   : std::numeric_limits<std::int16_t>::max();
   group_ = 1;
   seen_.fill(0);
   previous_.fill(0);
-  for (const Plan::Uop& uop : plan.uops) {
-    PortSet wanted{.ports = all_rotate ? ports_sharing_a_turn(cpu, uop.ports) : uop.ports,
-                   .rotates = takes_turns(policy_, uop.stage)};
-    // Only the turn of the integer pipes goes on from the port that was taken.
-    const bool accesses = (uop.ports & ~cpu.memory_ports) == 0;
-    if (all_rotate && (accesses || uop.vector)) wanted.steps = wanted.ports;
-    const auto known = std::ranges::find_if(sets_, [&](const PortSet& set) {
-      return set.ports == wanted.ports && set.rotates == wanted.rotates;
-    });
-    set_of_uop_.push_back(static_cast<std::uint32_t>(known - sets_.begin()));
-    if (known == sets_.end()) sets_.push_back(wanted);
-  }
+}
+
+[[gnu::noinline]] void PortBinder::remember(const Buffers::Counts& waiting) {
+  seen_ = policy_ == PortBinding::near_least_loaded ? previous_ : waiting;
+  previous_ = waiting;
+  ++group_;
 }
 
 // A uop weighs the more on a port, the fewer others it has.
@@ -82,17 +96,17 @@ void PortBinder::weigh_demand(const Plan& plan) {
 }
 
 int PortBinder::next_balanced(const PortSet& set, PortMask open,
-                              const Schedulers::Counts& waiting) const {
+                              const Buffers::Counts& waiting) const {
   int fewest = std::numeric_limits<std::int16_t>::max();
   for_each_port(open, [&](int port) { fewest = std::min<int>(fewest, waiting[port]); });
   const int most = fewest + imbalance_;
-  int port = next_after(set.last, open);
+  int port = std::countr_zero(next_of(set.later, open));
   while (waiting[port] > most) port = next_after(port, open);
   return port;
 }
 
 int PortBinder::by_load(PortSet& set, PortMask open, int slot,
-                        const Schedulers::Counts& waiting) const {
+                        const Buffers::Counts& waiting) const {
   slot = slot < width_ ? std::max(slot, 0) : slot % width_;
   switch (policy_) {
     case PortBinding::by_slot: return by_slot(open, slot);
@@ -122,7 +136,7 @@ int PortBinder::near_least_loaded(PortSet& set, PortMask open, int slot) const {
   constexpr int near = 4;
   constexpr int fourth_slot = 3;
   constexpr int fifth_slot = 4;
-  if (set.group != group_) set = {.ports = set.ports, .group = group_};
+  if (std::exchange(set.group, group_) != group_) set.uses = 0;
   int rank = set.uses++;
   if (slot == fourth_slot && rank == 0) rank = 1;
   if (slot == fifth_slot) rank = 0;
@@ -156,12 +170,6 @@ int PortBinder::pick(PortMask ports, Cycle cycle, const PortCalendar& calendar) 
     }
   }
   return best;
-}
-
-std::uint64_t PortBinder::fingerprint() const {
-  std::uint64_t turns = 0;
-  for (const PortSet& set : sets_) turns = turns * 67 + static_cast<std::uint64_t>(set.last);
-  return turns;
 }
 
 }  // namespace takt

@@ -10,6 +10,9 @@
 
 namespace takt {
 
+// Sets Plan::turns, and that of each uop.
+void plan_turns(const Cpu& cpu, Plan& plan);
+
 // Chooses each uop's port, by the policy that BackEnd::port_binding names.
 class PortBinder {
  public:
@@ -18,49 +21,47 @@ class PortBinder {
   bool binds_at_rename() const { return policy_ != PortBinding::at_issue; }
 
   // Intel's renamers see the counts as they were before the group, or a cycle before that.
-  void begin_group(const Schedulers::Counts& waiting) {
-    if (policy_ < PortBinding::by_slot) return;
-    seen_ = policy_ == PortBinding::near_least_loaded ? previous_ : waiting;
-    previous_ = waiting;
-    ++group_;
+  void begin_group(const Buffers::Counts& waiting) {
+    if (policy_ >= PortBinding::by_slot) remember(waiting);
   }
 
-  // One of `open`, for the uop with this index in the plan, renamed in `slot` of its group.
-  int bind(std::size_t uop, PortMask open, int slot, const Schedulers::Counts& waiting) {
-    PortSet& set = sets_[set_of_uop_[uop]];
-    if (set.rotates) {
-      int port = next_after(set.last, open);
-      if (waiting[port] > imbalance_) port = next_balanced(set, open, waiting);
-      set.last = set.steps != 0 ? next_after(set.last, set.steps) : port;
-      return port;
+  // One of `open`, for a uop whose instruction is renamed from `slot` of its group on.
+  int bind(const Plan::Uop& uop, PortMask open, int slot, const Buffers::Counts& waiting) {
+    PortSet& set = sets_[uop.turn];
+    if (!set.rotates) {
+      const bool has_choice = (open & (open - 1)) != 0;
+      return has_choice ? by_load(set, open, slot + uop.slot, waiting) : std::countr_zero(open);
     }
-    return std::has_single_bit(open) ? std::countr_zero(open) : by_load(set, open, slot, waiting);
+    int port = std::countr_zero(next_of(set.later, open));
+    if (waiting[port] > imbalance_) port = next_balanced(set, open, waiting);
+    const PortMask next = set.steps != 0 ? next_of(set.later, set.steps) : port_bit(port);
+    set.later = next ^ -next;
+    return port;
   }
 
   // One of `ports` that is free in `cycle`: the one that the block's other uops need least.
   int pick(PortMask ports, Cycle cycle, const PortCalendar& calendar) const;
 
-  std::uint64_t fingerprint() const;
-
  private:
   // What the renamer remembers about one set of ports.
-  struct PortSet {
-    PortMask ports = 0;
-    bool rotates = false;
-    PortMask steps = 0;  // If not 0, the turn goes round these, whichever port a uop took.
-    int last = most_ports - 1;
-    std::uint64_t group = 0;  // The last one that used it, and how often.
-    int uses = 0;
+  struct PortSet : Plan::Turn {
+    int uses = 0;  // In the last group that used it.
+    std::uint64_t group = 0;
+    PortMask later = 0;  // The ports after the last.
   };
 
+  // A set whose lowest port is the next in turn.
+  static PortMask next_of(PortMask later, PortMask ports) {
+    return (ports & later) != 0 ? ports & later : ports;
+  }
   static int next_after(int port, PortMask ports) {
-    const PortMask later = ports & (~PortMask{1} << port);
-    return std::countr_zero(later != 0 ? later : ports);
+    return std::countr_zero(next_of(~PortMask{1} << port, ports));
   }
 
+  void remember(const Buffers::Counts& waiting);
   void weigh_demand(const Plan& plan);
-  int next_balanced(const PortSet& set, PortMask open, const Schedulers::Counts& waiting) const;
-  int by_load(PortSet& set, PortMask open, int slot, const Schedulers::Counts& waiting) const;
+  int next_balanced(const PortSet& set, PortMask open, const Buffers::Counts& waiting) const;
+  int by_load(PortSet& set, PortMask open, int slot, const Buffers::Counts& waiting) const;
   int by_slot(PortMask open, int slot) const;
   int two_least_loaded(PortMask open, int slot) const;
   int near_least_loaded(PortSet& set, PortMask open, int slot) const;
@@ -69,10 +70,9 @@ class PortBinder {
   int width_ = 1;
   int imbalance_ = 0;
   std::vector<PortSet> sets_;
-  std::vector<std::uint32_t> set_of_uop_;
   std::uint64_t group_ = 0;
-  Schedulers::Counts seen_{};
-  Schedulers::Counts previous_{};
+  Buffers::Counts seen_{};
+  Buffers::Counts previous_{};
   ByPort<float> demand_{};
 };
 

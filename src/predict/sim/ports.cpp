@@ -10,11 +10,16 @@ std::size_t scheduler_of(const Cpu& cpu, int port) {
                                   cpu.schedulers.begin());
 }
 
-void Schedulers::reset(const Cpu& cpu) {
-  std::fill_n(issues_.begin(), std::min(latest_ + 1, PortCalendar::span), 0);
-  latest_ = -1;
-  full_ports_ = 0;
+void Buffers::reset(const Cpu& cpu) {
+  constexpr int unlimited = std::numeric_limits<int>::max();
+  std::fill_n(issues_.begin(), std::min(end_, PortCalendar::span), 0);
+  std::fill_n(freed_loads_.begin(), std::min(end_, PortCalendar::span), 0);
+  end_ = 0;
+  open_ports_ = ~PortMask{0};
   waiting_.fill(0);
+  loads_ = 0;
+  most_loads_ = cpu.back_end.load_buffer > 0 ? cpu.back_end.load_buffer : unlimited;
+  load_delay_ = cpu.back_end.load_buffer_delay;
 
   PortMask unserved = cpu.ports.empty() ? 0 : ~PortMask{0} >> (most_ports - cpu.ports.size());
   std::uint8_t count = 0;
@@ -23,7 +28,8 @@ void Schedulers::reset(const Cpu& cpu) {
     if (ports == 0) return;
     unserved &= ~ports;
     const bool limited = size > 0 && !cpu.back_end.in_order;
-    queues_[count] = {ports, limited ? size : std::numeric_limits<int>::max()};
+    ports_of_[count] = ports;
+    room_[count] = limited ? size : unlimited;
     for (; ports != 0; ports &= ports - 1) queue_of_[std::countr_zero(ports)] = count;
     ++count;
   };

@@ -5,6 +5,7 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 
 #include "model/cpu.h"
 #include "predict/port_solver.h"
@@ -21,7 +22,7 @@ constexpr PortMask port_bit(int port) { return PortMask{1} << port; }
 class PortCalendar {
  public:
   static constexpr Cycle span = 4096;
-  static constexpr Cycle reach = span - 128;  // Leaves room for the page of the present.
+  static constexpr Cycle reach = span - 256;  // Leaves room for the pages at both ends.
 
   void reset(const Cpu& cpu) {
     cleared_ = 0;
@@ -45,9 +46,16 @@ class PortCalendar {
     return cycle >= cleared_ || (pages_[page_of(cycle)][port] >> (cycle & 63) & 1) == 0;
   }
 
+  bool has_page_for(Cycle cycle) const { return cycle < cleared_; }
+  // Each page takes the place of one that is a span older, and so in the past. Gives their end.
+  Cycle add_pages_for(Cycle cycle) {
+    const Cycle end = (cycle | 63) + 1;
+    for (cleared_ = std::max(cleared_, end - span); cleared_ < end; cleared_ += 64) {
+      std::fill_n(pages_[page_of(cleared_)].begin(), port_count_, 0);
+    }
+    return end;
+  }
   void take(int port, Cycle cycle) {
-    if (cycle >= cleared_) [[unlikely]]
-      clear_up_to(cycle);
     pages_[page_of(cycle)][port] |= std::uint64_t{1} << (cycle & 63);
   }
 
@@ -64,14 +72,6 @@ class PortCalendar {
     return cycle;
   }
 
-  // Each page takes the place of one that is a span older, and so in the past.
-  [[gnu::noinline]] void clear_up_to(Cycle cycle) {
-    const Cycle end = (cycle | 63) + 1;
-    for (cleared_ = std::max(cleared_, end - span); cleared_ < end; cleared_ += 64) {
-      std::fill_n(pages_[page_of(cleared_)].begin(), port_count_, 0);
-    }
-  }
-
   static std::size_t page_of(Cycle cycle) {
     return static_cast<std::size_t>((cycle & (span - 1)) >> 6);
   }
@@ -84,56 +84,73 @@ class PortCalendar {
 // The index in Cpu::schedulers of the one that serves a port, or their count for the shared one.
 std::size_t scheduler_of(const Cpu& cpu, int port);
 
-// The uops that wait for each port, and the schedulers that they fill.
-class Schedulers {
+// The buffers that free their entries out of order: the schedulers, with the uops that wait for
+// each port, and BackEnd::load_buffer.
+class Buffers {
  public:
   using Counts = ByPort<std::int16_t>;
 
   void reset(const Cpu& cpu);
 
-  PortMask full_ports() const { return full_ports_; }
+  PortMask open_ports() const { return open_ports_; }
   const Counts& waiting() const { return waiting_; }
+  int loads() const { return loads_; }
+
+  // No uop will enter that leaves in this cycle or later, until this is called again.
+  void expect_until(Cycle end) { end_ = std::max(end_, end); }
 
   // A uop waits for `port` from now until it leaves. No other uop leaves there in that cycle.
-  void enter(int port, Cycle issue) {
-    issues_[index_of(issue)] |= port_bit(port);
-    latest_ = std::max(latest_, issue);
+  void enter(int port, Cycle last) {
+    issues_[index_of(last)] |= port_bit(port);
     ++waiting_[port];
-    Queue& queue = queues_[queue_of_[port]];
-    full_ports_ |= --queue.room == 0 ? queue.ports : 0;
+    const std::size_t queue = queue_of_[port];
+    if (--room_[queue] == 0) open_ports_ &= ~ports_of_[queue];
   }
 
-  // Lets go of the uops that issue from one cycle up to, but not in, another.
-  void release(Cycle from, Cycle to) {
-    to = std::min(to, latest_ + 1);
+  bool has_no_room_for_load() const { return loads_ >= most_loads_; }
+  Cycle first_room_for_load(Cycle now) const {
+    for (int loads = loads_; loads >= most_loads_; ++now) loads -= freed_loads_[index_of(now)];
+    return now;
+  }
+  void hold_load(Cycle now, Cycle complete) {
+    const Cycle last = std::clamp(complete + load_delay_, now, now + PortCalendar::span - 1);
+    ++freed_loads_[index_of(last)];
+    ++loads_;
+    expect_until(last + 1);
+  }
+
+  // Frees the entries whose last cycle is from one up to, but not, another.
+  [[gnu::always_inline]] void release(Cycle from, Cycle to) {
+    to = std::min(to, end_);
     for (Cycle cycle = from; cycle < to; ++cycle) {
-      for (PortMask ports = issues_[index_of(cycle)]; ports != 0; ports &= ports - 1) {
-        const int port = std::countr_zero(ports);
+      loads_ -= std::exchange(freed_loads_[index_of(cycle)], 0);
+      const PortMask issued = std::exchange(issues_[index_of(cycle)], 0);
+      for_each_port(issued, [&](unsigned port) {
         --waiting_[port];
-        Queue& queue = queues_[queue_of_[port]];
-        ++queue.room;
-        full_ports_ &= ~queue.ports;
+        ++room_[queue_of_[port]];
+      });
+      for (PortMask closed = issued & ~open_ports_; closed != 0; closed &= ~open_ports_) {
+        open_ports_ |= ports_of_[queue_of_[std::countr_zero(closed)]];
       }
-      issues_[index_of(cycle)] = 0;
     }
   }
 
  private:
-  struct Queue {
-    PortMask ports = 0;
-    int room = 0;
-  };
-
   static std::size_t index_of(Cycle cycle) {
     return static_cast<std::size_t>(cycle & (PortCalendar::span - 1));
   }
 
-  PortMask full_ports_ = 0;
-  Cycle latest_ = -1;
+  PortMask open_ports_ = 0;
+  Cycle end_ = 0;  // All is free from here on.
+  int loads_ = 0;
+  int most_loads_ = 0;
+  Cycle load_delay_ = 0;
   Counts waiting_{};
   ByPort<std::uint8_t> queue_of_{};
-  std::array<Queue, most_ports + 1> queues_{};
+  std::array<int, most_ports + 1> room_{};  // By queue.
+  std::array<PortMask, most_ports + 1> ports_of_{};
   std::array<PortMask, PortCalendar::span> issues_{};  // By cycle.
+  std::array<std::uint16_t, PortCalendar::span> freed_loads_{};
 };
 
 }  // namespace takt

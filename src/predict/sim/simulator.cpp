@@ -66,14 +66,13 @@ SteadyState Simulator::steady_state(const LoweredBlock& lowered, const Bounds& b
   }
   const double queueing =
       static_cast<double>(pipeline.time_in_flight()) / static_cast<double>(unqueued);
-  return {
-      .cycles = pace->cycles,
-      .bottleneck = pace->cycles <= bounds.cycles() * explained_by_bound
-                        ? bounds.bottleneck()
-                        : dynamic_bottleneck(lowered.cpu->back_end, pipeline.observer, queueing),
-      .iterations = finder.iterations(),
-      .period = pace->period,
-  };
+  SteadyState steady{pace->cycles, bounds.bottleneck(), finder.iterations(), pace->period};
+  if (pace->cycles > bounds.cycles() * explained_by_bound) {
+    steady.bottleneck =
+        pace->is_foreseen ? Bottleneck::window
+                          : dynamic_bottleneck(lowered.cpu->back_end, pipeline.observer, queueing);
+  }
+  return steady;
 }
 
 }  // namespace takt

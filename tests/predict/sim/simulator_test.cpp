@@ -119,6 +119,19 @@ TEST(Simulator, StopsAtOnceWherePortsAndChainsHaveTimeToSpare) {
   EXPECT_EQ(steady.iterations, 3);
 }
 
+TEST(Simulator, IsSlowedByAFullLoadBuffer) {
+  const PaperRun run("mov (%rdi), %rax", "load_buffer = 5\nload_buffer_delay = 9");
+  const SteadyState steady = Simulator().steady_state(run.lowered, run.prediction.bounds);
+  EXPECT_EQ(steady.cycles, 3);  // Fifteen cycles for each of five entries.
+  EXPECT_EQ(steady.bottleneck, Bottleneck::window);
+}
+
+// A full buffer lets loads through in bursts, each of which keeps the pace of the cache.
+TEST(Simulator, TakesNoBurstForTheSteadyPace) {
+  const char* const chase = "mov (%rbp), %rax; movzbl (%rax), %eax";
+  EXPECT_NEAR(test::predict("znver3", chase, Engine::simulate).cycles, 0.78, 0.02);
+}
+
 // A load holds each buffer for 7 cycles: rename, 4 to load, completion and retirement.
 TEST(Simulator, EachBufferLimitsTheOverlap) {
   for (const char* buffer : {"reorder_buffer = 2", "load_queue = 2", "integer_registers = 18"}) {
