@@ -83,6 +83,8 @@ class Table:
         notes = [f"{cost.seconds / beside[1].seconds:.1f} times {beside[0]}"] if beside else []
         if page:
             notes.append(f"a page of {page.stat().st_size / 1e6:.1f} MB")
+            opening = Path(__file__).with_name("opening.py")
+            notes.append(subprocess.check_output([opening, page], text=True).strip())
         elif self.earlier:
             try:
                 old = run_with_memory([self.earlier, *arguments])

@@ -10,6 +10,7 @@ import itertools
 import os
 import random
 import re
+import shutil
 import subprocess
 import tempfile
 import time
@@ -180,7 +181,10 @@ def main() -> None:
     arguments = parser.parse_args()
     blocks = table_blocks(arguments.blocks) if arguments.blocks else library_blocks()
     with tempfile.TemporaryDirectory() as folder:
-        benchmark = Benchmark(arguments.takt, arguments.cpu, blocks, Path(folder))
+        # A copy, as installing makes: the linker's own file is cached in small pieces, and so
+        # starts more slowly than any program that was read from the disk.
+        takt = Path(shutil.copy(arguments.takt, folder))
+        benchmark = Benchmark(takt, arguments.cpu, blocks, Path(folder))
         instructions = sum(text.count("\n") for text in benchmark.texts) / len(benchmark.texts)
         print(f"{len(benchmark.blocks):,} blocks of {instructions:.1f} instructions on average, "
               f"for {arguments.cpu}, on {os.cpu_count()} cores\n")

@@ -11,7 +11,7 @@ namespace takt {
 std::vector<Bytes> assemble_each(Isa isa, std::span<const std::string> texts) {
   mc::AssemblyJob job{.isa = isa};
   for (std::size_t i = 0; i < texts.size(); ++i) {
-    job.text += fmt::format("{} {}\n", mc::optional_mark_directive, i + 1);
+    mc::append_mark(job.text, i + 1, true);
     for (const std::string_view statement : split(texts[i], ';')) {
       job.text += fmt::format("{}\n", statement);
     }

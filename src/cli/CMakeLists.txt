@@ -9,7 +9,7 @@ target_link_libraries(takt_program PRIVATE takt_cli)
 target_link_options(takt_program PRIVATE LINKER:--as-needed LINKER:--gc-sections)
 # Loading and relocating shared libraries would take longer than analysing a small file.
 if(CMAKE_BUILD_TYPE STREQUAL Release)
-  target_link_options(takt_program PRIVATE -static-libstdc++ -static-libgcc -no-pie)
+  target_link_options(takt_program PRIVATE -static-libstdc++ -static-libgcc -no-pie LINKER:-z,now)
   # The heap follows the image, and measured code needs the addresses below: see measure/layout.h.
   include(CheckLinkerFlag)
   check_linker_flag(CXX "-no-pie;LINKER:-Ttext-segment=0x7b000000" TAKT_HAS_TEXT_SEGMENT)

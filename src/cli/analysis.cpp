@@ -109,9 +109,7 @@ Parts ranking_parts(const Session& session) {
 
 // What a page of a large input has for every loop. Its slowest then get all the parts.
 Parts quick_page_parts(const Session& session) {
-  constexpr std::size_t most_with_instructions = 5000;
-  Parts parts = session.count(true) > most_with_instructions ? Parts::summary() : page_parts();
-  if (!parts.explanation) parts.listing = Detail::headline;
+  Parts parts = Parts::summary(Detail::headline);
   parts.nests = ranking_parts(session).nests;
   parts.outer_nests = parts.outer_loop = true;
   parts.times_outer_loops = false;
@@ -175,12 +173,13 @@ void print_each(const Session& session, const Parts& parts, ToText to_text) {
 
 void Analysis::print_explanations() const {
   const auto render = [&](std::size_t index, RegionResult& result) {
-    std::string text = index == 0 ? "" : "\n\n";
     // An outermost loop's tree shows those within it.
     if (result.role == RegionResult::Role::outer_loop) return RenderedRegion{.role = result.role};
-    text += result.role == RegionResult::Role::region
-                ? region_text(result.explanation, session.cpu(), result.sources, style)
-                : outer_nest_text(result.explanation.summary, session.cpu(), style.palette);
+    std::string text =
+        result.role == RegionResult::Role::region
+            ? region_text(result.explanation, session.cpu(), result.sources, style)
+            : outer_nest_text(result.explanation.summary, session.cpu(), style.palette);
+    if (index != 0) text.insert(0, "\n\n");
     return RenderedRegion{std::move(text), std::move(result.explanation.summary), result.role};
   };
   Ranking ranking(Ranking::default_rows);
@@ -238,31 +237,33 @@ void Analysis::write_page(const PageRequest& request) const {
     RegionSummary summary;
   };
   const bool is_large = !request.all && session.count(true) > most_loops_in_full;
-  bool is_quick = is_large;
   const auto render = [&](std::size_t index, RegionResult& result) {
+    Explanation& explanation = result.explanation;
     return Rendered{index,
-                    region_entry(result.explanation, session.cpu(), result.sources, is_quick),
-                    std::move(result.explanation.summary)};
+                    explanation.instructions.empty()
+                        ? brief_entry(explanation.summary)
+                        : region_entry(explanation, session.cpu(), result.sources),
+                    std::move(explanation.summary)};
   };
 
   PageWriter page(request.path);
   Ranking ranking(request.ranked.value_or(1));
-  session::SlowestNests slowest;
+  session::SlowestNests slowest(session.predictor().assumptions().conditions);
   RegionPass pass(session, true);
   pass.analyze(is_large ? quick_page_parts(session) : page_parts(), render, [&](Rendered&& one) {
-    page.add(std::move(one.entry));
+    page.add(one.entry);
     slowest.add(one.summary);
     if (one.index < session.count(false)) ranking.add(std::move(one.summary));
   });
+  PageHead head = regions_head(request.title, session.count(true), session.cpu(), session.engine());
   if (is_large && !pass.stopped) {
-    is_quick = false;
     Parts second = page_parts();
+    second.nests = NestDetail::ranked_cases;  // So that the list has one kind of figure.
     second.only = slowest.indices();
     pass.progress.restart("loops in full", second.only.size());
-    pass.analyze(second, render,
-                 [&](Rendered&& one) { page.replace(one.index, std::move(one.entry)); });
+    pass.analyze(second, render, [&](Rendered&& one) { page.replace(one.index, one.entry); });
+    head.about += in_full_text(second.only.size());
   }
-  PageHead head = regions_head(request.title, session.count(true), session.cpu(), session.engine());
   head.warnings = pass.warnings;
   page.finish(head);
   if (!request.ranked) return;

@@ -9,6 +9,7 @@
 #include "report/overview_text.h"
 #include "support/error.h"
 #include "support/file.h"
+#include "support/heap.h"
 #include "support/text.h"
 
 namespace takt::cli {
@@ -71,6 +72,8 @@ class AnalyzeCommand : public Command {
                              several(prediction_.choice.cpu), parse_alignments(align_)};
     request.input.source_folders = source_folders_;
     const session::Session session(request);
+    // One long region takes a kilobyte or two for each instruction, all of it new.
+    if (session.input().region_count() == 1) prefer_huge_heap();
     const Analysis analysis{session, parts(), {{wants_colour(colour_)}, all_ports_}};
     if (editor_) {
       analysis.print_for_editors();

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "explain/advice/advisers.h"
+#include "explain/steps.h"
 #include "explain/warnings.h"
 
 namespace takt {
@@ -11,8 +12,7 @@ namespace {
 class AdviceList {
  public:
   void offer(std::optional<Advice> advice) {
-    constexpr double least_speedup = 1.05;
-    if (advice && advice->speedup >= least_speedup) gainful_.push_back(std::move(*advice));
+    if (advice && advice->speedup >= least_advised_speedup) gainful_.push_back(std::move(*advice));
   }
 
   template <typename... Dropped>
@@ -81,10 +81,16 @@ std::vector<Advice> advise(const Subject& actual, const Explanation& explanation
   // These edit the loop's own instructions. A callee may use any register.
   if (!makes_call(subject.region.block)) {
     for (const auto adviser :
-         {split_reductions, keep_in_register, mend_failed_forwards, break_false_dependences,
-          move_off_boundary, align_loop, replace_microcode, avoid_division, unroll_loop,
-          unmix_encodings, align_accesses, unfold_shift_sources}) {
+         {split_reductions, move_off_boundary, align_loop, replace_microcode, avoid_division,
+          unroll_loop, unmix_encodings, unfold_shift_sources}) {
       offer_for_core(adviser(subject, predictor));
+    }
+    // These leave the front end all its work.
+    if (subject.prediction.cycles >= least_advised_speedup * subject.prediction.bounds.frontend) {
+      for (const auto adviser :
+           {keep_in_register, mend_failed_forwards, break_false_dependences, align_accesses}) {
+        offer_for_core(adviser(subject, predictor));
+      }
     }
     list.offer(bypass_caches(levels));
     list.offer(use_huge_pages(levels));
@@ -115,16 +121,14 @@ std::vector<Advice> advise(const Subject& actual, const Explanation& explanation
 
 }  // namespace
 
-void add_advice(const Region& region, Predictor& predictor, AdviceAids* aids,
-                Explanation& explanation) {
-  if (region.has_inner_loops) return;
-  const LoweredBlock& lowered = predictor.lower(region.block);
-  Subject subject{region, lowered, explanation.summary.prediction};
+std::vector<Advice> advice_for(Subject subject, const Explanation& explanation,
+                               Predictor& predictor, AdviceAids* aids) {
   const Bounds& bounds = subject.prediction.bounds;
-  if (lowered.ops.size() <= most_ops_for_every_limit || 4 * bounds.dependence > bounds.cycles()) {
-    subject.chains = loop_carried_chains(lowered);
+  if (subject.lowered.ops.size() > most_ops_for_every_limit &&
+      4 * bounds.dependence <= bounds.cycles()) {
+    subject.chains.clear();
   }
-  explanation.advice = advise(subject, explanation, predictor, aids);
+  return advise(subject, explanation, predictor, aids);
 }
 
 }  // namespace takt

@@ -25,33 +25,61 @@ double op_latency(const LoweredBlock& lowered, const Op& op) {
   return latency;
 }
 
-using PortNames = std::unordered_map<PortMask, std::string>;  // Naming a set is slow.
+// A long region has few different costs, and naming ports is slow.
+class Costs {
+ public:
+  explicit Costs(const LoweredBlock& lowered) : lowered_(lowered), shares_(lowered) {}
 
-std::vector<PortUse> port_uses(const LoweredBlock& lowered, const Op& op, PortNames& names) {
-  std::vector<PortUse> uses;
-  for (const Node& node : lowered.nodes_of(op)) {
-    for (const Uop& uop : lowered.uops_of(node)) {
+  std::vector<double> total_pressure() const { return shares_.pressure_of(lowered_.uops); }
+
+  std::shared_ptr<const InstructionCost> of(const Op& op) {
+    const Uops uops = uops_of(lowered_, op);
+    const auto is_same = [](const Uop& a, const Uop& b) {
+      return a.ports == b.ports && a.cycles == b.cycles;
+    };
+    std::vector<Known>& variants = known_[op.timing];
+    for (const Known& known : variants) {
+      if (std::ranges::equal(known.uops, uops, is_same)) return known.cost;
+    }
+    auto cost = std::make_shared<const InstructionCost>(InstructionCost{
+        port_uses(uops), shares_.pressure_of({uops.data(), uops.size()}), op.timing->source});
+    variants.push_back({uops, cost});
+    return cost;
+  }
+
+ private:
+  struct Known {
+    Uops uops;
+    std::shared_ptr<const InstructionCost> cost;
+  };
+
+  std::vector<PortUse> port_uses(const Uops& uops) {
+    std::vector<PortUse> uses;
+    for (const Uop& uop : uops) {
       if (uop.ports == 0) continue;
-      std::string& name = names[uop.ports];
-      if (name.empty()) name = lowered.cpu->port_set_name(uop.ports);
+      std::string& name = port_names_[uop.ports];
+      if (name.empty()) name = lowered_.cpu->port_set_name(uop.ports);
       auto use = std::ranges::find(uses, name, &PortUse::ports);
       if (use == uses.end()) use = uses.insert(use, {name});
       use->cycles += uop.cycles;
     }
+    return uses;
   }
-  return uses;
-}
 
-bool waits_by(const LoweredBlock& lowered, const Op& op, DependenceKind kind) {
-  return std::ranges::any_of(lowered.nodes_of(op), [&](const Node& node) {
-    return std::ranges::count(lowered.edges_to(node), kind, &Edge::kind) != 0;
-  });
-}
+  const LoweredBlock& lowered_;
+  PortShares shares_;
+  std::unordered_map<const Timing*, std::vector<Known>> known_;
+  std::unordered_map<PortMask, std::string> port_names_;
+};
 
 std::vector<Note> op_notes(const LoweredBlock& lowered, std::size_t index) {
   const Op& op = lowered.ops[index];
   const Timing& timing = *op.timing;
   const bool zeroes = timing.independent && op.instruction->has(Trait::zero_idiom);
+  EnumSet<DependenceKind> waits;
+  for (const Node& node : lowered.nodes_of(op)) {
+    for (const Edge& edge : lowered.edges_to(node)) waits.add(edge.kind);
+  }
   const std::initializer_list<std::pair<bool, Note>> facts{
       {index > 0 && lowered.ops[index - 1].fused_with_next, Note::fused},
       {zeroes, Note::zero_idiom},
@@ -59,11 +87,10 @@ std::vector<Note> op_notes(const LoweredBlock& lowered, std::size_t index) {
       {timing.microcoded, Note::microcoded},
       {op.stack_sync, Note::stack_sync},
       {op.taken_branch && index + 1 < lowered.ops.size(), Note::taken},
-      {waits_by(lowered, op, DependenceKind::false_dependence), Note::false_dependence},
-      {waits_by(lowered, op, DependenceKind::forwarded), Note::forwarded},
-      {waits_by(lowered, op, DependenceKind::renamed), Note::renamed_load},
-      {op.loads != 0 && waits_by(lowered, op, DependenceKind::failed_forward),
-       Note::failed_forward},
+      {waits.has(DependenceKind::false_dependence), Note::false_dependence},
+      {waits.has(DependenceKind::forwarded), Note::forwarded},
+      {waits.has(DependenceKind::renamed), Note::renamed_load},
+      {op.loads != 0 && waits.has(DependenceKind::failed_forward), Note::failed_forward},
       {op.split_loads > 0, Note::split_load},
       {timing.source.kind == Source::Kind::placeholder, Note::placeholder_timing},
   };
@@ -139,11 +166,10 @@ ExplainedChain::Route route_of(const LoweredBlock& lowered, const Chain& chain) 
 
 void add_details(const Subject& subject, Explanation& explanation) {
   const LoweredBlock& lowered = subject.lowered;
-  PortPressure pressure = port_pressure(lowered);
+  Costs costs(lowered);
   const CriticalPath path = critical_path(lowered);
-  PortNames port_names;
 
-  explanation.pressure = std::move(pressure.total);
+  explanation.pressure = costs.total_pressure();
   explanation.port_groups = port_groups(lowered);
   explanation.critical_path = path.latency;
   explanation.instructions.reserve(lowered.ops.size());
@@ -152,15 +178,13 @@ void add_details(const Subject& subject, Explanation& explanation) {
     explanation.uops += op.slots;
     explanation.instructions.push_back({.listed = subject.region.listing[index],
                                         .address = op.instruction->address,
-                                        .opcode = std::string(op.instruction->name),
+                                        .opcode = op.instruction->name,
                                         .accesses_memory = !op.instruction->accesses.empty(),
                                         .uops = op.slots,
                                         .latency = op_latency(lowered, op),
-                                        .ports = port_uses(lowered, op, port_names),
-                                        .pressure = std::move(pressure.by_op[index]),
+                                        .cost = costs.of(op),
                                         .on_critical_path = path.on_path[index],
                                         .critical_latency = path.latency_by_op[index],
-                                        .timing_source = op.timing->source,
                                         .notes = op_notes(lowered, index)});
   }
   for (const Chain& chain : subject.chains) {

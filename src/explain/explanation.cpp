@@ -126,11 +126,11 @@ RegionSummary summarize(const Region& region, Predictor& predictor, bool levels)
   return summary;
 }
 
-Explanation explain(const Region& region, Predictor& predictor, const ExplainOptions& options) {
+Explanation explain(const Region& region, Predictor& predictor, const ExplainOptions& options,
+                    AdviceAids* aids, const std::function<void(RegionSummary&)>& add_nest) {
   Explanation explanation{.isa = region.block.isa, .syntax = region.syntax};
   const LoweredBlock& lowered = summarize_into(region, predictor, explanation.summary);
-  const Subject subject{region, lowered, explanation.summary.prediction,
-                        loop_carried_chains(lowered)};
+  Subject subject{region, lowered, explanation.summary.prediction, loop_carried_chains(lowered)};
 
   add_details(subject, explanation);
   add_cause(subject, explanation);
@@ -141,7 +141,8 @@ Explanation explain(const Region& region, Predictor& predictor, const ExplainOpt
     if (streams.dense) explanation.bytes = streams.bytes;
   }
   if (options.graph) explanation.dependences = dependence_graph(subject);
-  if (options.what_ifs && !region.has_inner_loops) {
+  const bool tries_changes = options.what_ifs && !region.has_inner_loops;
+  if (tries_changes) {
     if (const auto doubt = placement_doubt(subject, predictor)) {
       explanation.summary.warnings.push_back(*doubt);
     }
@@ -150,6 +151,16 @@ Explanation explain(const Region& region, Predictor& predictor, const ExplainOpt
   if (options.timeline) explanation.timeline = record_timeline(lowered, *options.timeline);
   if (options.short_timeline) explanation.timeline = short_timeline(lowered);
   if (options.statistics) explanation.statistics = gather_statistics(lowered);
+
+  if (add_nest) add_nest(explanation.summary);
+  if (explanation.summary.nest) {
+    // These are of its own instructions alone, and would contradict its levels.
+    explanation.data.curve.clear();
+    explanation.data.roofline = {};
+  }
+  if (!tries_changes) return explanation;
+  if (lowered.block != &region.block) predictor.lower(region.block);
+  explanation.advice = advice_for(std::move(subject), explanation, predictor, aids);
   return explanation;
 }
 

@@ -1,10 +1,13 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
-#include <limits>
+#include <functional>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "explain/advice.h"
@@ -71,11 +74,10 @@ struct RegionSummary {
   const Limit& whole_limit() const { return nest ? nest_limit : limit; }
   double cycles() const { return whole().cycles; }
   bool is_lower_bound() const { return has_call || !omitted_calls.empty(); }
-  Interval interval;  // Of cycles(). A lower bound has only its low end.
+  Interval interval;  // Of cycles(). Its high end is infinite where some time is left out.
   double low_cycles() const { return interval.low * cycles(); }
   std::optional<double> high_cycles() const {
-    const bool is_open = is_lower_bound() || interval.high > std::numeric_limits<float>::max();
-    return is_open ? std::nullopt : std::optional(interval.high * cycles());
+    return std::isinf(interval.high) ? std::nullopt : std::optional(interval.high * cycles());
   }
   std::optional<Levels> levels;  // If it has a stream or a chase.
 
@@ -111,22 +113,27 @@ struct PortUse {
   double cycles = 0;
 };
 
+// What all the instructions with one timing and the same uops share.
+struct InstructionCost {
+  std::vector<PortUse> ports;
+  std::vector<double> pressure;  // Cycles per iteration, by port of Cpu::ports.
+  Source timing_source;
+};
+
 struct ExplainedInstruction {
   ListedInstruction listed;
   std::uint64_t address = 0;
-  std::string opcode;  // LLVM's name.
+  std::string_view opcode;  // LLVM's name. Static storage.
   bool accesses_memory = false;
 
   int uops = 0;        // Issue slots; 0 for the second instruction of a fused pair.
   double latency = 0;  // From its first input to its last result, its own load included.
-  std::vector<PortUse> ports;
-  std::vector<double> pressure;  // Cycles per iteration, by port of Cpu::ports.
+  std::shared_ptr<const InstructionCost> cost;
 
   bool on_critical_path = false;
   double critical_latency = 0;  // What it adds to the critical path.
   bool blamed = false;          // It is part of the bottleneck.
 
-  Source timing_source;
   std::vector<Note> notes;
 };
 
@@ -216,7 +223,7 @@ struct Explanation {
 
 // The parts of an Explanation that take time, and that not every report shows.
 struct ExplainOptions {
-  bool what_ifs = true;  // And advice, which add_advice() gives.
+  bool what_ifs = true;  // And advice.
   bool graph = false;
   std::optional<TimelineLimits> timeline;
   bool short_timeline = false;  // Instead: a few whole iterations, unless the region is large.
@@ -225,12 +232,12 @@ struct ExplainOptions {
 };
 
 RegionSummary summarize(const Region& region, Predictor& predictor, bool levels = true);
-Explanation explain(const Region& region, Predictor& predictor, const ExplainOptions& options = {});
 
-// Tries each change that it knows on a copy of the region, and keeps those that gain. It comes
-// after add_nest(). Without `aids`, no advice changes the source or its flags.
+// Without `aids`, no advice changes the source or its flags. `add_nest` completes the summary
+// before any advice rests on it, and may use the predictor.
 class AdviceAids;
-void add_advice(const Region& region, Predictor& predictor, AdviceAids* aids,
-                Explanation& explanation);
+Explanation explain(const Region& region, Predictor& predictor, const ExplainOptions& options = {},
+                    AdviceAids* aids = nullptr,
+                    const std::function<void(RegionSummary&)>& add_nest = {});
 
 }  // namespace takt

@@ -52,7 +52,8 @@ void set_interval(PredictionKinds own, const Model& model, RegionSummary& summar
     kinds.add(PredictionKind::streams);
   }
   summary.interval = interval_of(kinds, model);
-  if (std::ranges::count(summary.warnings, DiagnosticKind::unknown_count, &Diagnostic::kind) != 0) {
+  if (summary.is_lower_bound() ||
+      std::ranges::count(summary.warnings, DiagnosticKind::unknown_count, &Diagnostic::kind) != 0) {
     summary.interval.high = std::numeric_limits<decltype(summary.interval.high)>::infinity();
   }
 }

@@ -34,29 +34,36 @@ bool masks_counter(const Block& block) {
 // It says no more than the region's own path does.
 bool is_plain(const Trace& trace) { return trace.parts.size() == 1 && !trace.follows_counter; }
 
+bool has_cases(NestDetail detail) {
+  return detail == NestDetail::ranked_cases || detail == NestDetail::every_case;
+}
+
 class NestSummarizer {
  public:
   NestSummarizer(const Region& region, NestPredictor& nests, const Conditions& conditions,
-                 RegionSummary& summary)
-      : region_(region), nests_(nests), conditions_(conditions), summary_(summary) {}
+                 NestDetail detail, RegionSummary& summary)
+      : region_(region),
+        nests_(nests),
+        conditions_(conditions),
+        detail_(detail),
+        summary_(summary) {}
 
-  void add_whole(NestDetail detail) {
-    const bool is_ranked = detail == NestDetail::ranked;
+  void add_whole() {
     const bool expands = region_.has_inner_loops || runs_other_code(region_.block);
     const bool observed = has_observed_branches(region_, conditions_);
     if (!expands && !observed && !masks_counter(region_.block)) return;
+    const bool is_brief =
+        detail_ == NestDetail::ranked || (is_ranked() && !region_.has_inner_loops);
     const Trace trace =
-        is_ranked ? trace_of(region_.block, {.instructions = 256, .enters_looping_callees = false})
-                  : trace_of(region_.block);
+        is_brief ? trace_of(region_.block, {.instructions = 256}) : trace_of(region_.block);
     if (expands) name_omitted(trace.omitted_calls);
     if (is_plain(trace) && !observed) return;
     summary_.nest = nests_.predict(trace, conditions_);
     summary_.nest_limit = limit_of(summary_.nest->prediction, *nests_.lowered().cpu);
     add_unlisted_warnings(nests_.lowered(), summary_);
     summary_.levels.reset();
-    if (const auto moved = detail == NestDetail::every_case
-                               ? nests_.predict_levels(trace, conditions_)
-                               : std::nullopt) {
+    if (const auto moved =
+            has_cases(detail_) ? nests_.predict_levels(trace, conditions_) : std::nullopt) {
       summary_.levels =
           levels_of(*moved, summary_.whole(), conditions_.data, nests_.lowered().cpu->caches);
     }
@@ -106,7 +113,10 @@ class NestSummarizer {
   }
 
  private:
-  Trace trace_of(const Block& path, const TraceOptions& options = {.instructions = 2048}) {
+  bool is_ranked() const { return detail_ < NestDetail::whole; }
+
+  Trace trace_of(const Block& path, TraceOptions options = {.instructions = 2048}) {
+    options.enters_looping_callees = !is_ranked();
     Conditions conditions = conditions_;
     follow_path(path, region_.entry, ConditionOrigin::assumed, conditions);
     return nests_.trace({region_.entry, region_.block.is_loop}, conditions, options);
@@ -150,6 +160,7 @@ class NestSummarizer {
   const Region& region_;
   NestPredictor& nests_;
   const Conditions& conditions_;
+  NestDetail detail_;
   RegionSummary& summary_;
 };
 
@@ -174,14 +185,13 @@ bool may_nest(const Region& region) {
 
 void add_nest(const Region& region, NestPredictor& nests, const Conditions& conditions,
               NestDetail detail, RegionSummary& summary) {
-  NestSummarizer summarizer(region, nests, conditions, summary);
-  summarizer.add_whole(detail);
+  NestSummarizer summarizer(region, nests, conditions, detail, summary);
+  summarizer.add_whole();
   if (!summary.interval.kinds.empty()) {
     set_interval(summary.interval.kinds, nests.predictor().model(), summary);
   }
-  if (detail != NestDetail::every_case) return;
-  summarizer.add_paths(nests.predictor());
-  summarizer.add_unpredictable();
+  if (detail == NestDetail::every_case) summarizer.add_paths(nests.predictor());
+  if (has_cases(detail)) summarizer.add_unpredictable();
 }
 
 }  // namespace takt

@@ -21,4 +21,8 @@ std::vector<Dependence> dependence_graph(const Subject& subject);
 // then each of the others alone.
 std::vector<WhatIf> what_ifs(const Subject& subject, Predictor& predictor);
 
+// Tries each change that it knows on a copy of the region, and keeps those that gain.
+std::vector<Advice> advice_for(Subject subject, const Explanation& explanation,
+                               Predictor& predictor, AdviceAids* aids);
+
 }  // namespace takt

@@ -15,6 +15,8 @@ namespace takt {
 // Figures within this factor of each other count as equal.
 inline constexpr double tie_tolerance = 1.01;
 
+inline constexpr double least_advised_speedup = 1.05;
+
 // In a larger region only what is near the bottleneck is tried, since each prediction takes long.
 inline constexpr std::size_t most_ops_for_every_limit = 2000;
 

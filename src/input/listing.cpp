@@ -164,6 +164,7 @@ std::variant<mc::CodeImage, std::string> try_readings(const std::string& name,
   for (const text::Reading& reading : readings) {
     text::Assembly assembly = text::normalise(name, contents, reading, options.include_folders);
     assembly.job.kept = options.assemblers;
+    if (options.meanwhile) assembly.job.meanwhile = [&] { options.meanwhile(reading.isa); };
     assembly.job.skip_bad_lines = options.skip_bad_lines;
     mc::Assembled assembled = mc::assemble(std::move(assembly.job));
     if (!assembly.runs.empty() && assembled.status == mc::Assembled::Status::done) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -20,6 +21,8 @@ struct ListingOptions {
   std::vector<std::string> include_folders;
   bool skip_bad_lines = false;               // Each then becomes a warning instead of an error.
   mc::KeptAssemblers* assemblers = nullptr;  // For a caller with many small texts.
+  // Perhaps called while the assembler works, with the ISA that it tries. It must not throw.
+  std::function<void(Isa)> meanwhile;
 };
 
 // Assembles a text in any of the dialects that takt reads, given as the file's bytes.

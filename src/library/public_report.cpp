@@ -39,16 +39,16 @@ Report::Instruction public_instruction(const ExplainedInstruction& instruction, 
           .line = instruction.listed.line,
           .address = instruction.address,
           .source = public_place(instruction.listed.source),
-          .opcode = instruction.opcode,
+          .opcode = std::string(instruction.opcode),
           .uops = instruction.uops,
           .latency = instruction.latency,
           .ports = printable(ports_text(instruction)),
-          .pressure = public_pressure(instruction.pressure, cpu),
+          .pressure = public_pressure(instruction.cost->pressure, cpu),
           .critical = instruction.on_critical_path,
           .blamed = instruction.blamed,
           .notes = converted(instruction.notes, [](Note note) { return name_of(note); }),
-          .timing = source_kind_name(instruction.timing_source.kind),
-          .timing_detail = printable(instruction.timing_source.detail)};
+          .timing = source_kind_name(instruction.cost->timing_source.kind),
+          .timing_detail = printable(instruction.cost->timing_source.detail)};
 }
 
 Report::Chain public_chain(const ExplainedChain& chain, const Explanation& explanation) {

@@ -1,11 +1,12 @@
 #include "mc/assembler.h"
 
 #include <algorithm>
+#include <charconv>
 #include <memory>
 #include <type_traits>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <llvm/MC/MCContext.h>
 #include <llvm/MC/MCObjectFileInfo.h>
 #include <llvm/MC/MCParser/MCAsmParser.h>
@@ -20,7 +21,6 @@
 #include "mc/layout_streamer.h"
 #include "support/contained.h"
 #include "support/limits.h"
-#include "support/text.h"
 
 namespace takt::mc {
 namespace {
@@ -71,6 +71,16 @@ T received(std::string_view bytes) {
   return value;
 }
 
+// As in ".at n7": LLVM reads a name several times faster than a number.
+constexpr std::string_view mark_directive = ".at";
+constexpr std::string_view optional_mark_directive = ".try";
+
+std::uint32_t mark_id(std::string_view name) {
+  std::uint32_t id = 0;
+  if (!name.empty()) std::from_chars(name.data() + 1, name.data() + name.size(), id);
+  return id;
+}
+
 struct MarkLine {
   std::uint32_t id = 0;
   bool is_optional = false;
@@ -80,8 +90,7 @@ std::optional<MarkLine> parse_mark(std::string_view line) {
   const std::size_t space = line.find(' ');
   const std::string_view name = line.substr(0, space);
   if (name != mark_directive && name != optional_mark_directive) return std::nullopt;
-  const auto id = static_cast<std::uint32_t>(parse_integer(line.substr(space + 1)).value_or(0));
-  return MarkLine{id, name == optional_mark_directive};
+  return MarkLine{mark_id(line.substr(space + 1)), name == optional_mark_directive};
 }
 
 // LLVM's message, unless that speaks of its own options or hides the cause.
@@ -153,9 +162,9 @@ class AssemblerRun : public llvm::MCAsmParserExtension {
 
  private:
   bool mark(llvm::StringRef name, llvm::SMLoc /*place*/) {
-    std::int64_t id = 0;
-    if (getParser().parseIntToken(id)) return true;
-    current_ = {static_cast<std::uint32_t>(id), std::string_view(name) == optional_mark_directive};
+    llvm::StringRef id;
+    if (getParser().parseIdentifier(id)) return TokError("unknown directive");
+    current_ = {mark_id(id), std::string_view(name) == optional_mark_directive};
     child_.set_progress(current_.id);
     streamer_->mark(current_.id);
     return getParser().parseEOL();
@@ -241,11 +250,12 @@ ContainedResult run_assembler(AssemblyJob& job) {
   Target::of(job.isa);  // Making it takes a lock, which the child must not.
   constexpr std::size_t small_text = std::size_t{64} * 1024;
   if (job.kept == nullptr || job.text.size() > small_text) {
-    return run_llvm_contained(text_budget(job.text.size()), [&](ContainedChild& child) {
+    const auto work = [&](ContainedChild& child) {
       AssemblerRun assembler(job, child);
       assembler.run();
       child.finish();  // Sooner than freeing it all.
-    });
+    };
+    return run_llvm_contained(text_budget(job.text.size()), work, job.meanwhile);
   }
   std::string request;
   transfer(job, [&](const void* data, std::size_t size) {
@@ -278,6 +288,12 @@ void erase_statements(std::string& text, std::vector<std::uint32_t> marks) {
 }
 
 }  // namespace
+
+void append_mark(std::string& text, std::size_t id, bool is_optional) {
+  const fmt::format_int digits(id);
+  text.append(is_optional ? optional_mark_directive : mark_directive).append(" n");
+  text.append(digits.data(), digits.size()) += '\n';
+}
 
 std::string too_much_code() {
   return fmt::format("this makes more than the limit of {} MiB of code",

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <string>
 #include <string_view>
@@ -13,10 +14,9 @@
 
 namespace takt::mc {
 
-// A line ".at 7" in the text marks a place: the result says where it fell, and blames faults in
-// what follows on 7. After ".try 7", a statement that fails is left out in silence.
-inline constexpr std::string_view mark_directive = ".at";
-inline constexpr std::string_view optional_mark_directive = ".try";
+// Adds a line that marks a place: the result says where it fell, and blames faults in what follows
+// on `id`. After an optional mark, a statement that fails is left out in silence.
+void append_mark(std::string& text, std::size_t id, bool is_optional = false);
 
 // Child processes that stay for the next small text, which saves a fork. For one thread at a time.
 struct KeptAssemblers {
@@ -34,6 +34,7 @@ struct AssemblyJob {
   bool like_gnu_as = false;  // In the lengths of jumps, where that differs from LLVM's assembler.
   bool skip_bad_lines = false;
   KeptAssemblers* kept = nullptr;
+  std::function<void()> meanwhile;  // Perhaps called while the child works. It must not throw.
 };
 
 struct Assembled {

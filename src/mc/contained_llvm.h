@@ -28,11 +28,13 @@ inline void contain_llvm() {
 }
 
 inline ContainedResult run_llvm_contained(const Budget& budget,
-                                          const std::function<void(ContainedChild&)>& work) {
-  return run_contained(budget, [&](ContainedChild& child) {
+                                          const std::function<void(ContainedChild&)>& work,
+                                          const std::function<void()>& meanwhile = {}) {
+  const auto contained = [&](ContainedChild& child) {
     contain_llvm();
     work(child);
-  });
+  };
+  return run_contained(budget, contained, meanwhile);
 }
 
 }  // namespace takt::mc

@@ -56,15 +56,16 @@ void add_measured_rows(Json& rows, const Audit& audit, const Audit::Row& row, Pa
   for (std::size_t key = 0; key < audit.keys.size(); ++key) {
     const bool is_last = key + 1 == audit.keys.size();
     if (row.most[key] == 0 && row.expected[key] == 0 && !(is_first && is_last)) continue;
-    Json cells{
-        "",
-        "",
-        audit.keys[key],
-        page_cell(fmt::format("{:.2f}", row.compared[key]), tint),
-        fmt::format("{:.2f}", row.expected[key]),
-        results.size() > 1 ? fmt::format("{:.2f} to {:.2f}", row.least[key], row.most[key]) : "",
-        "",
-        ""};
+    Json cells{"",
+               "",
+               audit.keys.size() > 1 ? audit.keys[key] : "",
+               page_cell(fmt::format("{:.2f}", row.compared[key]), tint),
+               fmt::format("{:.2f}", row.expected[key]),
+               row.most[key] - row.least[key] >= 0.01
+                   ? fmt::format("{:.2f} to {:.2f}", row.least[key], row.most[key])
+                   : "",
+               "",
+               ""};
     if (std::exchange(is_first, false)) {
       cells[0] = benchmarks_cell(results, entry);
       cells[1] = page_cell(results.front()->instructions.front(), Tint::faint);
@@ -155,7 +156,7 @@ void add_failures(PageWriter& page, const Audits& audits) {
         page_table("Benchmarks", {"opcode and config", "mode", "CPU"}, std::move(rows));
     entry.detail = json_text(
         {{"title", count + " failed"}, {"cause", entry.name}, {"tables", Json::array({table})}});
-    page.add(std::move(entry));
+    page.add(entry);
   }
 }
 
@@ -163,21 +164,29 @@ PageHead audit_head(const Audits& audits) {
   using enum PageColumn::Style;
   PageHead head{
       .title = "audit",
-      .about = "measured instructions against the model",
+      .about = "where measured instructions disagree with the model, the worst first",
       .noun = "class",
       .columns = {{"measured", main}, {"model", number}, {"verdict"}},
       .warnings = sentences(audits.warnings),
       .terms = {
           {"class", "Opcodes that the model times alike. The list names each by its worst."},
-          {"config", "The operands or values that a benchmark was run with."},
-          {"measured", "The mean of a row's results; for inverse throughput, the least."},
+          {"config",
+           "The operands or values of a benchmark. \"source1->result1\" is the latency from the "
+           "first input to the first result."},
+          {"as run", "The instruction and its operands, in LLVM's names."},
+          {"measured",
+           "In cycles or uops: the mean of a row's results; for inverse throughput, the least."},
+          {"disagrees",
+           "Further from the model than the tolerance: by default, the larger of 0.1 and 3%. What "
+           "agrees is "
+           "counted, and not listed. takt calibrate corrects a model."},
           {"cluster", "Results that lie close together. One with too few like it is in none."},
           {"unstable", "Runs of one benchmark fell in different clusters: measure it again."},
           {"failed", "The benchmark could not be made or run, and so has no result."}}};
   for (const Audit& audit : audits.audits) {
     const ModeWords mode = mode_words(audit.mode);
-    head.summary.push_back(fmt::format("{} on {}, against {}; {}.", mode.name, audit.cpu,
-                                       audit.model, audit_tally(audit)));
+    head.summary.push_back(fmt::format("{} on {}, against {}: {}.", mode.name, audit.cpu,
+                                       audit.model, audit_verdicts(audit)));
   }
   if (!audits.failed.empty()) {
     head.summary.push_back(counted(static_cast<double>(audits.failed.size()), "benchmark") +

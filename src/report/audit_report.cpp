@@ -9,6 +9,7 @@
 #include "report/json_text.h"
 #include "report/text_table.h"
 #include "report/wording/diagnostics.h"
+#include "report/wording/phrases.h"
 #include "support/csv.h"
 #include "support/text.h"
 
@@ -38,6 +39,17 @@ std::string point_text(const Point& point) {
   parts.reserve(point.size());
   for (const double value : point) parts.push_back(fmt::format("{:.2f}", value));
   return join(parts, " ");
+}
+
+std::string audit_tally(const Audit& audit) {
+  const AuditCounts counts = audit_counts(audit);
+  const auto share = [&](std::size_t count) {
+    const auto all = static_cast<double>(std::max<std::size_t>(audit.entries.size(), 1));
+    return fmt::format("{} ({:.1f}%)", count, 100.0 * static_cast<double>(count) / all);
+  };
+  return fmt::format("results {}, clusters {}: agree {}, disagree {}, unstable {}",
+                     audit.entries.size(), audit.cluster_count, share(counts.agreeing),
+                     share(counts.disagreeing), counts.unstable);
 }
 
 std::string findings_text(const Audit& audit, std::size_t worst) {
@@ -70,15 +82,13 @@ std::string findings_text(const Audit& audit, std::size_t worst) {
 
 }  // namespace
 
-std::string audit_tally(const Audit& audit) {
+std::string audit_verdicts(const Audit& audit) {
   const AuditCounts counts = audit_counts(audit);
-  const auto share = [&](std::size_t count) {
-    const auto all = static_cast<double>(std::max<std::size_t>(audit.entries.size(), 1));
-    return fmt::format("{} ({:.1f}%)", count, 100.0 * static_cast<double>(count) / all);
-  };
-  return fmt::format("results {}, clusters {}: agree {}, disagree {}, unstable {}",
-                     audit.entries.size(), audit.cluster_count, share(counts.agreeing),
-                     share(counts.disagreeing), counts.unstable);
+  return fmt::format("of {}, {} agree{}, {} disagree{} and {} {} unstable",
+                     counted(static_cast<double>(audit.entries.size()), "result"), counts.agreeing,
+                     counts.agreeing == 1 ? "s" : "", counts.disagreeing,
+                     counts.disagreeing == 1 ? "s" : "", counts.unstable,
+                     counts.unstable == 1 ? "is" : "are");
 }
 
 std::string audit_text(const Audits& audits, std::size_t worst) {

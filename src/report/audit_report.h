@@ -8,7 +8,7 @@
 namespace takt {
 
 // How many results agree with the model, and how many do not.
-std::string audit_tally(const Audit& audit);
+std::string audit_verdicts(const Audit& audit);
 // Lists at most `worst` disagreements of each audit.
 std::string audit_text(const Audits& audits, std::size_t worst);
 std::string audit_json(const Audits& audits);

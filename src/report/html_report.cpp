@@ -64,16 +64,23 @@ Json bar_cell(double share, Tint tint = Tint::plain) {
 }
 
 Json bounds_table(const Explanation& explanation) {
-  const double cycles = explanation.summary.prediction.cycles;
+  const RegionSummary& summary = explanation.summary;
+  std::vector<BoundBar> bars = bound_bars(explanation);
+  double cycles = summary.prediction.cycles;
+  if (summary.nest && summary.nest->parts.size() == 1 && summary.nest->branch_cycles > cycles) {
+    cycles = summary.nest->branch_cycles;
+    for (BoundBar& bar : bars) bar.binds = false;
+    bars.insert(bars.begin(), {"mispredictions", cycles, true});
+  }
   const auto row_json = [&](const BoundBar& bar) {
     const Tint tint = bar.binds ? Tint::strong : Tint::plain;
     return Json::array({page_cell(bar.name, tint),
                         page_cell(fmt::format("{:.2f}", bar.cycles), tint),
                         bar_cell(bar.cycles / cycles, bar.binds ? Tint::bad : Tint::plain)});
   };
-  return page_table(explanation.summary.nest ? "Cycles that each part needs, for its own code"
-                                             : "Cycles that each part needs",
-                    {"", ">", ""}, json_list(bound_bars(explanation), row_json));
+  return page_table(
+      explanation.summary.nest ? "Cycles that its own code needs" : "Cycles that each part needs",
+      {"", ">", ""}, json_list(bars, row_json));
 }
 
 Json nest_table(const NestTime& nest, std::size_t module) {
@@ -85,9 +92,17 @@ Json nest_table(const NestTime& nest, std::size_t module) {
                         fmt::format("{:.2f}", row.own), page_cell(row.count, Tint::faint),
                         bar_cell(row.own / nest.cycles())});
   };
-  return page_table("Where its cycles go",
-                    {"loop or callee", ">cycles", ">own", "runs", "own share"},
-                    json_list(nest_rows(nest), row_json));
+  // Many small callees would push the instructions out of sight.
+  constexpr std::size_t always_shown = 6;
+  std::vector<NestRow> rows = nest_rows(nest);
+  const auto is_small = [&](const NestRow& row) { return row.cycles < 0.01 * nest.cycles(); };
+  const std::size_t small = rows.size() > always_shown ? std::erase_if(rows, is_small) : 0;
+  return page_table(
+      "Where its cycles go", {"loop or callee", ">cycles", ">own", "runs", "own share"},
+      json_list(rows, row_json),
+      small == 0
+          ? ""
+          : fmt::format("And {} of less than 1%.", counted(static_cast<double>(small), "part")));
 }
 
 Json transfers_table(std::span<const TransferTerm> terms) {
@@ -151,25 +166,45 @@ Json roofline_plot_json(const Roofline& roofline, const Levels& levels) {
 void add_remarks(Json& detail, std::span<const Remark> remarks, const RegionSummary& summary) {
   const Remark::Kind lead = summary.nest ? Remark::Kind::nest : Remark::Kind::cause;
   detail["cause"] = "bound by " + limit_text(summary.whole_limit());
-  Json notes = Json::array();
   for (const Remark& remark : remarks) {
+    if (remark.kind == Remark::Kind::advice || remark.kind == Remark::Kind::what_if) continue;
     if (remark.kind == lead) {
       detail["cause"] = remark.label.empty() ? remark.text : remark.label + ": " + remark.text;
-    } else if (remark.kind != Remark::Kind::advice && remark.kind != Remark::Kind::what_if) {
-      notes.push_back(Json::array({remark.label, remark.text}));
+    } else {
+      const bool is_folded = remark.kind == Remark::Kind::note;
+      detail[is_folded ? "conditions" : "notes"].push_back(
+          Json::array({remark.label, remark.text}));
     }
   }
-  detail["notes"] = std::move(notes);
 }
 
 void add_tables(Json& detail, const RegionSummary& summary, std::size_t module) {
   Json tables = Json::array();
   if (summary.nest && summary.nest->parts.size() > 1)
     tables.push_back(nest_table(*summary.nest, module));
-  if (const auto terms = transfer_terms(summary.prediction); !terms.empty()) {
+  if (const auto terms = transfer_terms(summary.whole()); !terms.empty()) {
     tables.push_back(transfers_table(terms));
   }
   if (!tables.empty()) detail["tables"] = std::move(tables);
+}
+
+PageEntry listed_entry(const RegionSummary& summary, bool is_timed) {
+  PageEntry entry = named_entry(summary);
+  entry.cells = {std::to_string(summary.instruction_count), "", "", ""};
+  if (!is_timed) return entry;
+  entry.weight = summary.cycles();
+  entry.interest = summary.has_inner_loops ? 0 : entry.weight;
+  const std::string_view mark = summary.is_lower_bound()   ? "≥"
+                                : summary.warnings.empty() ? ""
+                                                           : "≈";
+  entry.cells[1] = fmt::format("{}{:.2f}", mark, summary.cycles());
+  entry.cells[2] = limit_text(summary.whole_limit());
+  return entry;
+}
+
+std::string option_that_opens(const RegionSummary& summary) {
+  const bool has_address = summary.line == 0 && summary.member().empty();
+  return has_address ? fmt::format("--address {:x}", summary.address) : "--all";
 }
 
 }  // namespace
@@ -235,41 +270,33 @@ Json region_detail(const Explanation& explanation, const Cpu& cpu,
 }
 
 PageEntry region_entry(const Explanation& explanation, const Cpu& cpu,
-                       std::span<const SourceText> sources, bool is_quick) {
+                       std::span<const SourceText> sources) {
   const RegionSummary& summary = explanation.summary;
-  const bool is_timed = !is_quick || !summary.has_inner_loops;
-  PageEntry entry = named_entry(summary);
-  entry.cells = {std::to_string(summary.instruction_count), "", "", ""};
-  if (is_timed) {
-    entry.weight = summary.cycles();
-    entry.interest = summary.has_inner_loops ? 0 : entry.weight;
-    const std::string_view mark = summary.is_lower_bound()   ? "≥"
-                                  : summary.warnings.empty() ? ""
-                                                             : "≈";
-    entry.cells[1] = fmt::format("{}{:.2f}", mark, summary.cycles());
-    entry.cells[2] = limit_text(summary.whole_limit());
-  }
+  PageEntry entry = listed_entry(summary, true);
   if (!explanation.advice.empty()) {
     const Advice& best = explanation.advice.front();
-    entry.cells[3] = (best.at_most ? "≤" : "") + times_text(best.speedup);
+    entry.cells.back() = (best.at_most ? "≤" : "") + times_text(best.speedup);
   }
   Json detail = region_detail(explanation, cpu, sources);
-  if (!is_timed) {
-    for (const char* key : {"figure", "cause", "notes"}) detail.erase(key);
-  }
-  const bool may_have_more = !is_timed || summary.paths || summary.nest || summary.is_lower_bound();
-  if (is_quick && (may_have_more || explanation.instructions.empty())) {
-    const bool has_address = summary.line == 0 && summary.member().empty();
-    detail["command"] = Json::array(
-        {fmt::format("This input is large, so only its slowest loops have their {}. For this one, "
-                     "run takt again with",
-                     explanation.instructions.empty()
-                         ? "instructions and advice"
-                         : "inner loops, callees' loops and unpredictable branches timed"),
-         has_address ? fmt::format("--address {:x}", summary.address) : "--all"});
+  if (std::ranges::count(summary.omitted_calls, OmittedCall::Reason::has_loops,
+                         &OmittedCall::reason) != 0) {
+    detail["command"] =
+        Json::array({"This input is large, so callees that loop are left out. To "
+                     "count them, run takt again with",
+                     option_that_opens(summary)});
   }
   entry.detail = json_text(detail);
   return entry;
+}
+
+PageEntry brief_entry(const RegionSummary& summary) {
+  PageEntry entry = listed_entry(summary, !summary.has_inner_loops);
+  entry.option = option_that_opens(summary);
+  return entry;
+}
+
+std::string in_full_text(std::size_t count) {
+  return fmt::format("; the {} in bold are explained in full", count);
 }
 
 PageHead regions_head(const std::string& title, std::size_t count, const Cpu& cpu, Engine engine) {
@@ -280,7 +307,8 @@ PageHead regions_head(const std::string& title, std::size_t count, const Cpu& cp
           .columns = {{"instr.", number}, {"cycles", main}, {"bound by"}, {"advice", gain}},
           .sort = "-cycles",
           .terms = {{"≥", "A lower bound: the time of some callee is left out."},
-                    {"≈", "The loop has warnings."}}};
+                    {"≈", "The loop has warnings."},
+                    {"advice", "How much faster the best advice makes the loop."}}};
 }
 
 }  // namespace takt

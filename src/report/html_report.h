@@ -28,9 +28,12 @@ Json named_detail(const RegionSummary& summary);
 Json region_detail(const Explanation& explanation, const Cpu& cpu,
                    std::span<const SourceText> sources, std::size_t module = 0);
 
-// For takt analyze. `is_quick` says that its nest was not worked out in full.
+// For takt analyze. A brief entry has only its row in the list.
 PageEntry region_entry(const Explanation& explanation, const Cpu& cpu,
-                       std::span<const SourceText> sources, bool is_quick);
+                       std::span<const SourceText> sources);
+PageEntry brief_entry(const RegionSummary& summary);
 PageHead regions_head(const std::string& title, std::size_t count, const Cpu& cpu, Engine engine);
+// To follow its `about`, where the other entries are brief.
+std::string in_full_text(std::size_t count);
 
 }  // namespace takt

@@ -5,6 +5,8 @@
 #include <bit>
 #include <charconv>
 #include <span>
+#include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include <fmt/core.h>
@@ -60,18 +62,26 @@ PortColumns choose_port_columns(const Explanation& explanation, bool all_ports) 
   return columns;
 }
 
-void add_pressure_cells(TextTable& table, const Prediction& prediction, const PortColumns& ports,
-                        const std::vector<double>& pressure) {
+using PressureCells = std::vector<std::pair<std::string, Tint>>;
+
+PressureCells pressure_cells(const Prediction& prediction, const PortColumns& ports,
+                             const std::vector<double>& pressure) {
+  PressureCells cells;
   for (const PortGroup& group : ports.shown) {
     const bool binds = prediction.bottleneck == Bottleneck::ports &&
                        (group.ports & prediction.bounds.busiest_ports) != 0;
-    table.add(pressure_text(group, pressure), binds ? Tint::bad : Tint::plain);
+    cells.emplace_back(pressure_text(group, pressure), binds ? Tint::bad : Tint::plain);
   }
+  return cells;
+}
+
+std::size_t mnemonic_end(std::string_view text) {
+  return std::ranges::find_if(text, [](char c) { return c == ' ' || c == '\t'; }) - text.begin();
 }
 
 // With the operands in a column of their own, where the mnemonic leaves room.
 std::string spaced_instruction(std::string_view text, std::size_t mnemonic_width) {
-  const std::size_t end = std::min(text.find_first_of(" \t"), text.size());
+  const std::size_t end = mnemonic_end(text);
   std::string spaced(text.substr(0, end));
   spaced.append(mnemonic_width - std::min(text_width(spaced), mnemonic_width) + 1, ' ');
   return spaced += trim(text.substr(end));
@@ -81,8 +91,8 @@ std::size_t mnemonic_width(const Explanation& explanation) {
   constexpr std::size_t widest = 12;
   std::size_t width = 0;
   for (const ExplainedInstruction& instruction : explanation.instructions) {
-    const std::size_t end = instruction.listed.text.find_first_of(" \t");
-    if (end <= widest) width = std::max(width, end);
+    const std::size_t end = mnemonic_end(instruction.listed.text);
+    if (end <= widest && end < instruction.listed.text.size()) width = std::max(width, end);
   }
   return width;
 }
@@ -145,16 +155,20 @@ std::string instructions_text(const Explanation& explanation, const TextStyle& s
   const Prediction& prediction = explanation.summary.prediction;
   const PortColumns ports = choose_port_columns(explanation, style.all_ports);
   TextTable table = instruction_table(explanation, ports);
+  table.reserve(explanation.instructions.size() + 1);
   const std::vector<std::string> marks = chain_marks(explanation);
   const std::size_t width = mnemonic_width(explanation);
   const SourceLine* shown = nullptr;
+  std::unordered_map<const InstructionCost*, PressureCells> pressures;
   for (std::size_t index = 0; index < explanation.instructions.size(); ++index) {
     const ExplainedInstruction& instruction = explanation.instructions[index];
     const ListedInstruction& listed = instruction.listed;
     table.add(instruction_place(explanation, instruction), Tint::faint);
     table.add(std::to_string(instruction.uops));
     table.add(short_number(instruction.latency) + (instruction.on_critical_path ? '*' : ' '));
-    add_pressure_cells(table, prediction, ports, instruction.pressure);
+    PressureCells& cells = pressures[instruction.cost.get()];
+    if (cells.empty()) cells = pressure_cells(prediction, ports, instruction.cost->pressure);
+    for (const auto& [text, tint] : cells) table.add(text, tint);
     table.add(marks[index]).add(instruction.blamed ? "●" : "", Tint::bad);
     table.add(spaced_instruction(listed.text, width),
               instruction.blamed ? Tint::strong : Tint::plain);
@@ -170,7 +184,9 @@ std::string instructions_text(const Explanation& explanation, const TextStyle& s
   }
   table.add("all", Tint::faint).add(std::to_string(explanation.uops));
   table.add(short_number(explanation.critical_path) + '*');
-  add_pressure_cells(table, prediction, ports, explanation.pressure);
+  for (const auto& [text, tint] : pressure_cells(prediction, ports, explanation.pressure)) {
+    table.add(text, tint);
+  }
   table.end_row();
   return table.text(style.palette) + legend_text(explanation, ports, style.palette);
 }

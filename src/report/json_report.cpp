@@ -105,12 +105,12 @@ Json instruction_json(const ExplainedInstruction& instruction, const Cpu& cpu) {
   json["uops"] = instruction.uops;
   json["latency"] = rounded(instruction.latency);
   json["ports"] = ports_text(instruction);
-  json["pressure"] = pressure_json(instruction.pressure, cpu);
+  json["pressure"] = pressure_json(instruction.cost->pressure, cpu);
   json["critical"] = instruction.on_critical_path;
   json["blamed"] = instruction.blamed;
   json["notes"] = json_list(instruction.notes, [](Note note) { return name_of(note); });
-  json["timing"] = source_kind_name(instruction.timing_source.kind);
-  json["timing_detail"] = instruction.timing_source.detail;
+  json["timing"] = source_kind_name(instruction.cost->timing_source.kind);
+  json["timing_detail"] = instruction.cost->timing_source.detail;
   return json;
 }
 

@@ -117,7 +117,10 @@ std::vector<TransferTerm> transfer_terms(const Prediction& prediction) {
                     short_number(link.bytes_read), short_number(link.bytes_written), link.cycles));
   }
   if (time.waiting >= 0.005) add("+ waiting", time.waiting, "for misses and page walks");
-  if (terms.size() == 1) return {};
+  // A profile's figure comes from its real paths, and these terms may then be those of another.
+  double sum = 0;
+  for (const TransferTerm& term : terms) sum += term.cycles;
+  if (terms.size() == 1 || std::abs(sum - prediction.cycles) > 0.05 * prediction.cycles) return {};
   add("=", prediction.cycles, "");
   return terms;
 }

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <array>
-#include <functional>
+#include <initializer_list>
+#include <iterator>
+#include <tuple>
 
 #include <boost/archive/iterators/base64_from_binary.hpp>
 #include <boost/archive/iterators/transform_width.hpp>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <zlib.h>
 
 #include "report/page_files.h"
@@ -38,6 +40,18 @@ std::string without_markup(std::string_view json) {
     json.remove_prefix(at + 1);
   }
   return text.append(json);
+}
+
+// A library has so many rows that making a Json of each would double the time.
+void append_field(std::string& row, std::string_view text) {
+  const auto is_plain = [](unsigned char c) {
+    return c >= ' ' && c <= '~' && c != '"' && c != '\\';
+  };
+  if (std::ranges::all_of(text, is_plain)) {
+    row.append(",\"").append(text) += '"';
+  } else {
+    row.append(",").append(json_text(text));
+  }
 }
 
 Json page_column_json(const PageColumn& column) {
@@ -73,66 +87,56 @@ PageWriter::PageWriter(const std::string& path) : file_(path) {
                           frame.substr(head_end, frame.find("</body>") - head_end)));
 }
 
-std::size_t PageWriter::add(PageEntry entry) {
-  rows_.emplace_back();
-  replace(rows_.size() - 1, std::move(entry));
-  return rows_.size() - 1;
+void PageWriter::replace(std::size_t number, const PageEntry& entry) {
+  std::string& row = rows_.unwritten;
+  fmt::format_to(std::back_inserter(row), R"([{},{:.4f},{},"{:x}","{:x}")", number, entry.weight,
+                 entry.detail.empty() ? -1 : static_cast<std::int64_t>(details_.count), entry.low,
+                 entry.end);
+  for (const std::string_view text : std::initializer_list<std::string_view>{
+           entry.option, entry.key, entry.parent, entry.name, entry.whole, entry.where, entry.words,
+           entry.code, tint_name(entry.tint)}) {
+    append_field(row, text);
+  }
+  for (const std::string& cell : entry.cells) append_field(row, cell);
+  row += ']';
+  end_line(rows_);
+  if (entry.interest > interest_) std::tie(opened_, interest_) = std::pair(number, entry.interest);
+  if (entry.detail.empty()) return;
+  details_.unwritten += entry.detail;
+  end_line(details_);
 }
 
-void PageWriter::replace(std::size_t number, PageEntry entry) {
-  const auto hex = [&](std::uint64_t at) { return entry.end == 0 ? "" : fmt::format("{:x}", at); };
-  rows_[number] = {
-      entry.weight, entry.interest,
-      json_text(Json::array({detail_count_++, std::move(entry.key), std::move(entry.parent),
-                             std::move(entry.name), std::move(entry.whole), std::move(entry.where),
-                             std::move(entry.words), std::move(entry.code), hex(entry.low),
-                             hex(entry.end), tint_name(entry.tint), std::move(entry.cells)}))};
-  details_.append(entry.detail) += '\n';
-  if (details_.size() >= page_part_bytes) write_details();
+void PageWriter::end_line(Lines& lines) {
+  lines.unwritten += '\n';
+  ++lines.count;
+  if (lines.unwritten.size() >= page_part_bytes) write_part(lines);
 }
 
-void PageWriter::write_part(std::string_view attributes, std::string_view lines, bool packed) {
-  if (lines.empty()) return;
-  if (lines.ends_with('\n')) lines.remove_suffix(1);
-  file_.write(fmt::format("<script type=\"application/{}\" {}>{}</script>\n",
-                          packed ? "zlib" : "jsonl", attributes,
-                          packed ? packed_text(lines) : without_markup(lines)));
-}
-
-void PageWriter::write_details() {
-  write_part(fmt::format(R"(class="details" data-first="{}")", first_detail_), details_,
-             first_detail_ != 0 || details_.size() > 2 * page_part_bytes);
-  details_.clear();
-  first_detail_ = detail_count_;
+void PageWriter::write_part(Lines& lines) {
+  std::string& text = lines.unwritten;
+  if (text.empty()) return;
+  text.pop_back();
+  const bool packs = lines.first != 0 || text.size() > 2 * page_part_bytes;
+  file_.write(
+      fmt::format(R"(<script type="application/{}" class="{}" data-first="{}">{}</script>{})",
+                  packs ? "zlib" : "jsonl", lines.kind, lines.first,
+                  packs ? packed_text(text) : without_markup(text), '\n'));
+  text.clear();
+  lines.first = lines.count;
 }
 
 void PageWriter::finish(const PageHead& head) {
-  write_details();
-  std::ranges::stable_sort(rows_, std::greater(), &Row::weight);
-  std::string lines;
-  bool is_long = false;
-  for (const Row& row : rows_) {
-    lines.append(row.json) += '\n';
-    if (lines.size() < page_part_bytes) continue;
-    is_long = true;
-    write_part(R"(class="rows")", std::exchange(lines, {}), is_long);
-  }
-  write_part(R"(class="rows")", lines, is_long);
-
-  const auto first = std::ranges::max_element(rows_, {}, &Row::interest);
-  write_part(R"(id="head")",
-             json_text({{"title", head.title},
-                        {"about", head.about},
-                        {"noun", head.noun},
-                        {"columns", json_list(head.columns, page_column_json)},
-                        {"sort", head.sort},
-                        {"first", first - rows_.begin()},
-                        {"summary", head.summary},
-                        {"tables", head.tables},
-                        {"warnings", head.warnings},
-                        {"terms", head.terms},
-                        {"versions", head.versions}}),
-             false);
+  write_part(details_);
+  write_part(rows_);
+  const Json json{
+      {"title", head.title},       {"about", head.about},
+      {"noun", head.noun},         {"columns", json_list(head.columns, page_column_json)},
+      {"sort", head.sort},         {"first", opened_},
+      {"summary", head.summary},   {"tables", head.tables},
+      {"warnings", head.warnings}, {"terms", head.terms},
+      {"versions", head.versions}};
+  file_.write(fmt::format("<script type=\"application/json\" id=\"head\">{}</script>\n",
+                          without_markup(json_text(json))));
   file_.write(fmt::format("<script>\n{}</script>\n</body>\n</html>\n", page_files::script));
   file_.commit();
 }

@@ -53,6 +53,7 @@ struct PageEntry {
   double interest = 0;      // The page opens with the greatest.
 
   std::string detail;  // One line of JSON, whose keys page/detail.js has.
+  std::string option;  // Of a loop that has no detail: what makes takt explain it.
 };
 
 // A column whose title starts with '>' holds numbers. A cell is a string or an object.
@@ -61,32 +62,34 @@ Json page_table(std::string_view title, const std::vector<std::string>& columns,
 Json page_cell(std::string_view text, Tint tint);
 std::string_view tint_name(Tint tint);
 
-// Writes details as they come, since a large library has more of them than fit in memory. The
-// first are plain text, and the others are packed in parts that the page unpacks on demand.
+// Writes entries as they come, since a large library has more of them than fit in memory. The first
+// are plain text, and the others are packed, in parts of which the page unpacks details on demand.
 class PageWriter {
  public:
   explicit PageWriter(const std::string& path);
 
-  // Gives its number.
-  std::size_t add(PageEntry entry);
-  void replace(std::size_t number, PageEntry entry);
+  // Entries are numbered from 0.
+  void add(const PageEntry& entry) { replace(count_++, entry); }
+  void replace(std::size_t number, const PageEntry& entry);
   void finish(const PageHead& head);
 
  private:
-  struct Row {
-    double weight = 0;
-    double interest = 0;
-    std::string json;
+  struct Lines {
+    std::string_view kind;
+    std::string unwritten;  // Those from number `first` on.
+    std::size_t first = 0;
+    std::size_t count = 0;
   };
 
-  void write_part(std::string_view attributes, std::string_view lines, bool packed);
-  void write_details();
+  void end_line(Lines& lines);
+  void write_part(Lines& lines);
 
   OutputFile file_;
-  std::vector<Row> rows_;
-  std::string details_;  // Those from number first_detail_ on.
-  std::size_t first_detail_ = 0;
-  std::size_t detail_count_ = 0;
+  Lines rows_{"rows"};
+  Lines details_{"details"};
+  std::size_t count_ = 0;
+  std::size_t opened_ = 0;  // The entry of the greatest interest.
+  double interest_ = 0;
 };
 
 }  // namespace takt

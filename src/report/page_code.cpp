@@ -73,12 +73,12 @@ void append_instruction(std::string& table, const Explanation& explanation,
                  one.blamed ? "b" : "", one.on_critical_path ? "c" : "");
   append_cell(table, notes_text(one.notes));
   append_cell(table, lines.index_of(one.listed.source));
-  append_cell(table,
-              fmt::format("{} on {}; timing: {} {}", one.opcode,
-                          one.ports.empty() ? "no port" : ports_text(one),
-                          source_kind_name(one.timing_source.kind), one.timing_source.detail));
+  append_cell(table, fmt::format("{} on {}; timing: {} {}", one.opcode,
+                                 one.cost->ports.empty() ? "no port" : ports_text(one),
+                                 source_kind_name(one.cost->timing_source.kind),
+                                 one.cost->timing_source.detail));
   for (const PortGroup& group : explanation.port_groups) {
-    append_cell(table, pressure_text(group, one.pressure));
+    append_cell(table, pressure_text(group, one.cost->pressure));
   }
   table.back() = '\n';
 }

@@ -25,7 +25,7 @@ PageEntry profiled_names(const ProfiledRegion& region) {
   return entry;
 }
 
-Json observations_json(const ProfiledRegion& region) {
+Json observations_json(const ProfiledRegion& region, const std::string& gain) {
   Json facts = Json::array();
   const auto add = [&](std::string_view name, const std::string& value, Tint tint = Tint::plain) {
     if (!value.empty()) facts.push_back(Json::array({name, value, tint_name(tint)}));
@@ -36,22 +36,43 @@ Json observations_json(const ProfiledRegion& region) {
   if (region.observed) add("cycles observed", three_digits(*region.observed));
   if (region.is_predicted) add("cycles predicted", three_digits(region.cycles()));
   add("unexplained", gap_text(region), Tint::caution);
-  if (region.is_predicted) add("limited by", std::string(name_of(region.limited_by)));
+  add("gain for the program", gain, Tint::good);
   return facts;
 }
 
-PageEntry profiled_entry(const ProfiledRegion& region, const Cpu& cpu) {
+// The cause of a single path knows nothing of mispredictions, nor of how the real paths mix.
+void lead_with_observed_cause(const ProfiledRegion& region, Json& detail) {
+  detail["conditions"].push_back(Json::array({"one path alone", cause_text(region.explanation)}));
+  if (region.explanation.summary.nest) detail["notes"].erase(0);  // It says the same.
+  detail["cause"] = "limited by " + limited_text(region);
+  if (region.limited_by == LimitedBy::branches && region.mispredicted > 0) {
+    detail["code"]["culprit"] =
+        Json::array({region.worst_branch, "mispredicted " + share_text(region.mispredicted)});
+  }
+}
+
+PageEntry profiled_entry(const ProfileResult& result, std::size_t index) {
+  const ProfiledRegion& region = result.regions[index];
+  const auto best = std::ranges::find(result.advice, index, &ProgramAdvice::region);
+  const std::string gain =
+      best == result.advice.end() ? "" : gain_text(*best, region.explanation.advice[best->advice]);
   PageEntry entry = profiled_names(region);
-  entry.cells = {share_text(region.weight.share), share_text(region.weight.own_share),
+  entry.cells = {share_text(region.weight.share),
+                 share_text(region.weight.own_share),
                  region.observed ? three_digits(*region.observed) : "",
                  region.is_predicted ? three_digits(region.cycles()) : "",
-                 std::string(region.is_predicted ? name_of(region.limited_by) : "")};
+                 std::string(region.is_predicted ? name_of(region.limited_by) : ""),
+                 gain};
   entry.interest = region.weight.own_share;
-  Json detail = region.is_predicted && region.is_detailed
-                    ? region_detail(region.explanation, cpu, region.surroundings, region.module)
-                    : named_detail(region.explanation.summary);
+  const bool is_explained = region.is_predicted && region.is_detailed;
+  Json detail = is_explained ? region_detail(region.explanation, result.cpu, region.surroundings,
+                                             region.module)
+                             : named_detail(region.explanation.summary);
   if (region.is_predicted) detail["figure"] = three_digits(region.cycles());
-  detail["facts"] = observations_json(region);
+  if (region.is_predicted && !is_explained) detail["cause"] = "limited by " + limited_text(region);
+  if (is_explained && region.limited_by != LimitedBy::core)
+    lead_with_observed_cause(region, detail);
+  detail["facts"] = observations_json(region, gain);
   entry.detail = json_text(detail);
   return entry;
 }
@@ -77,7 +98,9 @@ void write_profile_page(const std::string& path, const ProfileResult& result,
                         const std::string& title) {
   using enum PageColumn::Style;
   PageWriter page(path);
-  for (const ProfiledRegion& region : result.regions) page.add(profiled_entry(region, result.cpu));
+  for (std::size_t index = 0; index < result.regions.size(); ++index) {
+    page.add(profiled_entry(result, index));
+  }
   PageHead head{
       .title = title,
       .about = profile_headline(result),
@@ -85,14 +108,16 @@ void write_profile_page(const std::string& path, const ProfileResult& result,
                   {"own", number},
                   {"observed", number},
                   {"predicted", number},
-                  {"limit"}},
+                  {"limit"},
+                  {"gain", gain}},
       .sort = "-share",
       .warnings = sentences(result.warnings),
       .terms = {
           {"share", "The part of the samples in a loop or function, its inner loops and callees."},
           {"own", "The same without those."},
           {"observed", "Real cycles for an iteration or a call, where a count could be had."},
-          {"predicted", "Cycles under the observed conditions. It never uses the observed time."}}};
+          {"predicted", "Cycles under the observed conditions. It never uses the observed time."},
+          {"gain", "How much faster the best advice for it makes the whole program."}}};
   std::string totals = totals_text(result, result.regions.size());
   std::ranges::replace(totals, '\n', ' ');
   head.summary.emplace_back(trim(totals));

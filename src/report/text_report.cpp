@@ -99,7 +99,7 @@ Remark nest_remark(const RegionSummary& summary) {
   const NestTime& nest = *summary.nest;
   const std::string formula = formula_text(nest);
   std::string text = formula.empty() ? "" : fmt::format("{} near these trips; ", formula);
-  text += "limit: " + limit_text(summary.nest_limit);
+  text += "bound by " + limit_text(summary.nest_limit);
   if (nest.branch_cycles >= 0.005) {
     text += fmt::format("; mispredictions add {}", counted(nest.branch_cycles, "cycle"));
   }
@@ -126,10 +126,12 @@ void add_condition_remarks(const RegionSummary& summary, std::vector<Remark>& re
                              *summary.unpredictable_cycles)});
   }
   if (!summary.omitted_calls.empty()) {
-    remarks.push_back(
-        {.label = "lower bound", .text = "it leaves out " + omitted_text(summary.omitted_calls)});
+    remarks.push_back({.kind = Remark::Kind::doubt,
+                       .label = "lower bound",
+                       .text = "it leaves out " + omitted_text(summary.omitted_calls)});
   }
-  remarks.push_back({.label = "9 times in 10", .text = interval_text(summary)});
+  remarks.push_back(
+      {.kind = Remark::Kind::doubt, .label = "9 times in 10", .text = interval_text(summary)});
 }
 
 std::string answer_text(const RegionSummary& summary, const std::vector<Remark>& remarks,
@@ -271,11 +273,17 @@ std::string region_text(const Explanation& explanation, const Cpu& cpu,
                         std::span<const SourceText> sources, const TextStyle& style) {
   const Palette palette = style.palette;
   std::string out = answer_text(explanation.summary, remarks_of(explanation), cpu, palette);
-  for (const std::string& section :
-       {transfers_text(explanation.summary.whole(), palette), bounds_text(explanation, palette),
-        instructions_text(explanation, style), chains_text(explanation, palette),
-        sources_text(sources, palette), timeline_text(explanation, cpu),
-        explanation.statistics ? statistics_text(*explanation.statistics) : ""}) {
+  const std::array sections{transfers_text(explanation.summary.whole(), palette),
+                            bounds_text(explanation, palette),
+                            instructions_text(explanation, style),
+                            chains_text(explanation, palette),
+                            sources_text(sources, palette),
+                            timeline_text(explanation, cpu),
+                            explanation.statistics ? statistics_text(*explanation.statistics) : ""};
+  std::size_t size = out.size();
+  for (const std::string& section : sections) size += 1 + section.size();
+  out.reserve(size);
+  for (const std::string& section : sections) {
     if (!section.empty()) out.append("\n").append(section);
   }
   return out;

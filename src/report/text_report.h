@@ -20,7 +20,7 @@ struct TextStyle {
 
 // A statement under a region's headline. The text report and the page both show each.
 struct Remark {
-  enum class Kind : std::uint8_t { cause, what_if, advice, note, nest };
+  enum class Kind : std::uint8_t { cause, what_if, advice, note, doubt, nest };
 
   Kind kind = Kind::note;
   std::string label;  // Such as "path"; may be empty.

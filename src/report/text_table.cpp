@@ -73,25 +73,30 @@ std::string TextTable::text(Palette palette, std::string_view indent) const {
       widths[column] = std::max<std::size_t>(widths[column], cells_[column].width);
   }
 
+  // A row starts as spaces, into which its cells are copied.
+  const std::size_t padded = std::reduce(widths.begin(), widths.end(), indent.size() + 2 * count);
   std::string out;
-  out.reserve(cells_.size() / count *
-              std::reduce(widths.begin(), widths.end(), indent.size() + 2 * count));
+  out.reserve(cells_.size() / count * (padded + 1) + texts_.size());
   const bool titled = cells_[count - 1].end != 0;
   for (std::size_t row = titled ? 0 : count; row < row_start_; row += count) {
-    out += indent;
-    std::size_t spaces = 0;
-    for (std::size_t column = 0; column < count; ++column) {
+    std::size_t at = out.append(indent).size();
+    std::size_t start = row == 0 ? 0 : cells_[row - 1].end;
+    out.append(padded + cells_[row + count - 1].end - start, ' ');
+    for (std::size_t column = 0; column < count; start = cells_[row + column++].end) {
       if (widths[column] == 0) continue;
       const Cell& cell = cells_[row + column];
-      const std::size_t start = row + column == 0 ? 0 : cells_[row + column - 1].end;
       const std::size_t padding = widths[column] - cell.width;
       const bool right = columns_[column].align == Align::right;
-      spaces += right ? padding : 0;
-      if (const std::string_view text(&texts_[start], cell.end - start); !text.empty()) {
-        out.append(std::exchange(spaces, 0), ' ');
-        out += palette.enabled ? std::string_view(palette(cell.tint, text)) : text;
+      const std::string_view text(&texts_[start], cell.end - start);
+      at += right ? padding : 0;
+      if (palette.enabled) {
+        const std::string coloured = palette(cell.tint, text);
+        out.insert(at, coloured);
+        at += coloured.size();
+      } else {
+        at += text.copy(&out[at], text.size());
       }
-      spaces += (right ? 0 : padding) + 2;
+      at += (right ? 0 : padding) + 2;
     }
     out.erase(out.find_last_not_of(' ') + 1);
     out += '\n';

@@ -31,6 +31,8 @@ class TextTable {
 
   explicit TextTable(std::vector<Column> columns);
 
+  void reserve(std::size_t rows) { cells_.reserve(cells_.size() + rows * columns_.size()); }
+
   // Fills the rows from left to right; end_row() leaves the rest of a row empty.
   TextTable& add(std::string_view text, Tint tint = Tint::plain);
   void end_row();

@@ -24,7 +24,7 @@ Json cases_table(const TreeChange& change) {
                         item_cycles(one.cycles[1]), fmt::format("{:+.1f}%", one.percent())});
   };
   return page_table("The whole function, in each case", {"case", ">before", ">after", ">change"},
-                    json_list(change.cases, row_json), function_unit_text());
+                    json_list(change.cases, row_json), "In cycles. " + function_unit_text());
 }
 
 class VersionsPage {
@@ -81,7 +81,7 @@ class VersionsPage {
     entry.key.clear();  // The list is flat, and the two versions' addresses mean different things.
     entry.parent.clear();
     entry.detail = json_text(detail);
-    page_.add(std::move(entry));
+    page_.add(entry);
     ++entries_;
   }
 

@@ -52,6 +52,32 @@ std::vector<int> allowed_alignments(std::vector<int> offsets, Isa isa) {
   return offsets;
 }
 
+std::vector<Worker> workers_for(const Request& request, Isa isa) {
+  std::vector<Worker> workers;
+  PredictionRequest one = request.prediction;
+  const std::vector<std::string> cpus = named_cpus(request);
+  for (const std::string& cpu : cpus.empty() ? every_cpu(isa) : cpus) {
+    one.choice.cpu = cpu;
+    workers.emplace_back(one, isa);
+  }
+  return workers;
+}
+
+// Loading a CPU takes as long as assembling a small file, so the two go on at once. A user's CPU
+// file waits for the right ISA, since a pipe can be read only once.
+Input open_while_loading(const Request& request, std::vector<Worker>& workers) {
+  InputRequest input = request.input;
+  input.options.listing.meanwhile = [&](Isa isa) {
+    if (!workers.empty() || mc::names_file(request.prediction.choice)) return;
+    try {
+      workers = workers_for(request, isa);
+    } catch (const std::exception&) {
+      return;  // It is met again in its turn, if the input is good and has this ISA.
+    }
+  };
+  return open_input(std::move(input), isa_of_named_cpus(request));
+}
+
 SourceFiles source_files_of(const InputRequest& request) {
   return {request.contents ? "" : request.path, request.source_folders};
 }
@@ -117,18 +143,15 @@ std::vector<std::string> known_cpus() {
 }
 
 Session::Session(const Request& request)
-    : input_(open_input(request.input, isa_of_named_cpus(request))),
+    : input_(open_while_loading(request, workers_)),
       alignments_(allowed_alignments(request.alignments, input_.isa())),
       jobs_(request.input.options.jobs),
       sources_(source_files_of(request.input)) {
-  PredictionRequest one = request.prediction;
-  const std::vector<std::string> cpus = named_cpus(request);
-  for (const std::string& cpu : cpus.empty() ? every_cpu(input_.isa()) : cpus) {
-    one.choice.cpu = cpu;
-    workers_.emplace_back(one, input_.isa());
+  if (workers_.empty() || workers_.front().isa() != input_.isa()) {
+    workers_ = workers_for(request, input_.isa());
   }
   workers_.front().prove_with(recompiler_of(request.input));
-  if (one.profile) observe(*one.profile);
+  if (request.prediction.profile) observe(*request.prediction.profile);
 }
 
 Session::Session(const InputRequest& request, Worker worker)

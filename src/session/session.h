@@ -94,8 +94,8 @@ class Session {
   void limit_lines_to(std::span<const std::size_t> only) const;
   void load(Worker& worker, std::size_t index, Detail detail) const;
 
+  std::vector<Worker> workers_;  // Before the input, as opening that may load them.
   Input input_;
-  std::vector<Worker> workers_;
   std::vector<int> alignments_;
   int jobs_;
   mutable SourceFiles sources_;

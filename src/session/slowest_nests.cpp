@@ -4,6 +4,7 @@
 #include <functional>
 #include <numeric>
 #include <set>
+#include <utility>
 
 namespace takt::session {
 
@@ -11,7 +12,8 @@ void SlowestNests::add(const RegionSummary& summary) {
   if (summary.has_inner_loops && summary.kind == Region::Kind::loop) {
     outer_loops_[summary.entry] = loops_.size();
   }
-  loops_.push_back({summary.has_inner_loops ? 0 : summary.cycles(), summary.instruction_count,
+  loops_.push_back({conditions_.trips.at(summary.entry).origin == ConditionOrigin::profile,
+                    summary.has_inner_loops ? 0 : summary.cycles(), summary.instruction_count,
                     summary.outer_loop});
   instructions_ += summary.instruction_count;
 }
@@ -23,8 +25,9 @@ std::vector<std::size_t> SlowestNests::indices() const {
 
   std::vector<std::size_t> order(loops_.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater(),
-                           [&](std::size_t at) { return loops_[at].cycles; });
+  std::ranges::stable_sort(order, std::greater(), [&](std::size_t at) {
+    return std::pair(loops_[at].was_observed, loops_[at].cycles);
+  });
   std::set<std::size_t> chosen;
   std::size_t spent = 0;
   for (std::size_t index : order) {

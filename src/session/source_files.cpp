@@ -84,7 +84,7 @@ const std::vector<SourceText>& SourceFiles::file_lines(const std::string& name) 
 
 // Code that was built elsewhere names its files under other folders, so ever shorter ends of the
 // name are tried in each allowed folder.
-std::optional<fs::path> SourceFiles::locate(const fs::path& name) const {
+std::optional<fs::path> SourceFiles::locate(const fs::path& name) {
   if (fs::path file = real_path(name); is_allowed(file)) return file;
   constexpr std::ptrdiff_t deepest = 16;
   const fs::path relative = name.relative_path();
@@ -96,7 +96,37 @@ std::optional<fs::path> SourceFiles::locate(const fs::path& name) const {
       if (fs::path file = real_path(candidate); is_allowed(file)) return file;
     }
   }
-  return std::nullopt;
+  return name.is_relative() ? search(name) : std::nullopt;
+}
+
+// A compiler names files from the folder in which it ran, which may be any within those allowed.
+// Of two that fit, neither is shown.
+std::optional<fs::path> SourceFiles::search(const fs::path& name) {
+  constexpr std::size_t most_entries = 100'000;
+  if (!contents_) {
+    contents_.emplace();
+    std::error_code error;
+    for (const fs::path& folder : folders_) {
+      for (fs::recursive_directory_iterator
+               entry(folder, fs::directory_options::skip_permission_denied, error),
+           end;
+           entry != end && contents_->size() < most_entries; entry.increment(error)) {
+        const std::string last = entry->path().filename().string();
+        if (last.starts_with('.')) entry.disable_recursion_pending();
+        contents_->emplace(last, entry->path());
+      }
+    }
+  }
+  if (contents_->size() >= most_entries) return std::nullopt;
+  std::string tail = '/' + name.lexically_normal().string();
+  while (tail.starts_with("/../")) tail.erase(0, 3);
+  std::set<fs::path> found;
+  const auto [first, last] = contents_->equal_range(name.filename().string());
+  for (auto entry = first; entry != last; ++entry) {
+    const fs::path file = real_path(entry->second);
+    if (entry->second.native().ends_with(tail) && is_allowed(file)) found.insert(file);
+  }
+  return found.size() == 1 ? std::optional(*found.begin()) : std::nullopt;
 }
 
 bool SourceFiles::is_allowed(const fs::path& file) const {

@@ -28,13 +28,16 @@ class SourceFiles {
 
  private:
   const std::vector<SourceText>& file_lines(const std::string& name);
-  std::optional<std::filesystem::path> locate(const std::filesystem::path& name) const;
+  std::optional<std::filesystem::path> locate(const std::filesystem::path& name);
+  std::optional<std::filesystem::path> search(const std::filesystem::path& name);
   bool is_allowed(const std::filesystem::path& file) const;
 
   std::filesystem::path input_;
   std::vector<std::filesystem::path> folders_;
   std::mutex mutex_;
   std::map<std::string, std::vector<SourceText>> files_;
+  // Every file in the folders by its last name, once a search has needed them.
+  std::optional<std::multimap<std::string, std::filesystem::path>> contents_;
 };
 
 }  // namespace takt

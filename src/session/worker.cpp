@@ -1,7 +1,6 @@
 #include "session/worker.h"
 
 #include <algorithm>
-#include <limits>
 #include <utility>
 
 #include "explain/interval.h"
@@ -139,32 +138,28 @@ void Worker::print(std::size_t index) {
 RegionResult Worker::analyze(const Parts& parts) {
   RegionResult result{.region = region_, .role = role_};
   surround(input_, region_, parts.nests > NestDetail::ranked);
-  if (parts.explanation) {
-    result.explanation = explain(region_, predictor_, *parts.explanation);
-  } else {
+  const auto add_surroundings = [&](RegionSummary& summary) {
+    const bool observed = has_observed_branches(region_, predictor_.assumptions().conditions);
+    if ((observed || may_nest(region_)) && parts.nests != NestDetail::none &&
+        (parts.times_outer_loops || !region_.has_inner_loops)) {
+      add_nest_of(*input_, region_, parts.nests, summary);
+    }
+    if (parts.outer_loop && region_.is_graph && region_.kind == Region::Kind::loop) {
+      summary.outer_loop = loop_around(nests(*input_).code(), region_.entry);
+    }
+  };
+  if (!parts.explanation) {
     result.explanation.summary =
         takt::summarize(region_, predictor_, parts.listing < Detail::headline);
+    add_surroundings(result.explanation.summary);
+    return result;
   }
-  const bool observed = has_observed_branches(region_, predictor_.assumptions().conditions);
-  if ((observed || may_nest(region_)) && parts.nests != NestDetail::none &&
-      (parts.times_outer_loops || !region_.has_inner_loops)) {
-    add_nest_of(*input_, region_, parts.nests, result.explanation.summary);
+  std::optional<InputAids> aids;
+  if (!is_bare_ && input_ != nullptr) {
+    aids.emplace(*input_, nests(*input_).code(), decoder(input_->isa()), recompiler_.get());
   }
-  if (parts.outer_loop && region_.is_graph && region_.kind == Region::Kind::loop) {
-    result.explanation.summary.outer_loop = loop_around(nests(*input_).code(), region_.entry);
-  }
-  if (result.explanation.summary.nest) {
-    // These are of its own instructions alone, and would contradict its levels.
-    result.explanation.data.curve.clear();
-    result.explanation.data.roofline = {};
-  }
-  if (parts.explanation && parts.explanation->what_ifs) {
-    std::optional<InputAids> aids;
-    if (!is_bare_ && input_ != nullptr) {
-      aids.emplace(*input_, nests(*input_).code(), decoder(input_->isa()), recompiler_.get());
-    }
-    add_advice(region_, predictor_, aids ? &*aids : nullptr, result.explanation);
-  }
+  result.explanation =
+      explain(region_, predictor_, *parts.explanation, aids ? &*aids : nullptr, add_surroundings);
   return result;
 }
 
@@ -182,7 +177,6 @@ BlockResult Worker::predict(bool with_interval) {
       named.text = region_.listing[named.index].text;
     }
   }
-  if (doubts.is_lower_bound()) doubts.interval.high = std::numeric_limits<double>::infinity();
   return {doubts.whole(), std::move(doubts.warnings),
           !doubts.has_placeholder && !doubts.lacks_feature, doubts.interval};
 }

@@ -230,14 +230,16 @@ void ContainedChild::finish() {
 void ContainedChild::run_out_of_memory() { _exit(out_of_memory_status); }
 
 ContainedResult run_contained(const Budget& budget,
-                              const std::function<void(ContainedChild&)>& work) {
+                              const std::function<void(ContainedChild&)>& work,
+                              const std::function<void()>& meanwhile) {
   const SharedMapping shared = map_shared(budget);
-  const int status = reap(start_child(budget, [&] {
+  const pid_t worker = start_child(budget, [&] {
     ContainedChild child(*shared);
     work(child);
     child.finish();
-  }));
-  return result_of(*shared, status);
+  });
+  if (meanwhile) meanwhile();
+  return result_of(*shared, reap(worker));
 }
 
 class ContainedServer::Process {

@@ -43,9 +43,11 @@ class ContainedChild {
 };
 
 // Runs `work`, which may crash, hang or print, in a forked child with no open file. Safe in a
-// threaded program, provided that `work` takes no lock but the allocator's.
+// threaded program, provided that `work` takes no lock but the allocator's. This process
+// does `meanwhile`, which must not throw, before it waits.
 ContainedResult run_contained(const Budget& budget,
-                              const std::function<void(ContainedChild&)>& work);
+                              const std::function<void(ContainedChild&)>& work,
+                              const std::function<void()>& meanwhile = {});
 
 // As run_contained(), but one child serves many requests, since a fork costs more than a small
 // piece of work. The child sees this process's memory as it was at some earlier request. It is

@@ -231,6 +231,12 @@ TEST(Analyze, ReadsSourceTextOnlyFromAllowedFolders) {
   };
   const std::vector<std::string> allowed{"--source", folder.path("src")};
   EXPECT_THAT(page("/built/elsewhere/kernel.c", allowed), HasSubstr("the public line"));
+  for (const std::string file : {"a/deep.c", "a/twin.c", "b/twin.c"}) {
+    std::filesystem::create_directory(folder.path("src/" + file.substr(0, 1)));
+    folder.write("src/" + file, "the line of " + file);
+  }
+  EXPECT_THAT(page("deep.c", allowed), HasSubstr("the line of a/deep.c"));
+  EXPECT_THAT(page("twin.c", allowed), Not(HasSubstr("the line of")));
   EXPECT_THAT(page(secret, {}), Not(HasSubstr("the private line")));
   for (const std::string& way : {secret, std::string("../secret.c"), std::string("link.c")}) {
     EXPECT_THAT(page(way, allowed), Not(HasSubstr("the private line"))) << way;

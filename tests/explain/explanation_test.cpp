@@ -81,7 +81,8 @@ TEST(Explanation, DescribesEachInstruction) {
   EXPECT_EQ(multiply_add.latency, 7 + 4);
   EXPECT_EQ(ports_text(multiply_add), "p23 p01");
   EXPECT_TRUE(multiply_add.on_critical_path);
-  EXPECT_NEAR(std::reduce(multiply_add.pressure.begin(), multiply_add.pressure.end()), 2, 1e-6);
+  EXPECT_NEAR(std::reduce(multiply_add.cost->pressure.begin(), multiply_add.cost->pressure.end()),
+              2, 1e-6);
   EXPECT_THAT(explanation.instructions[4].notes, ElementsAre(Note::fused));
   EXPECT_EQ(explanation.uops, 5);
 }

@@ -13,9 +13,7 @@ inline Explanation explained(const std::string& cpu, const std::string& text, Is
                              Engine engine = Engine::bounds) {
   Predictor predictor(mc::load_model({cpu}, isa), engine);
   const Region region = region_of(text, isa);
-  Explanation explanation = explain(region, predictor);
-  add_advice(region, predictor, nullptr, explanation);
-  return explanation;
+  return explain(region, predictor);
 }
 
 }  // namespace takt::test

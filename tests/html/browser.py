@@ -10,19 +10,33 @@ import unittest
 from pathlib import Path
 from typing import Any
 
-from selenium.webdriver.chrome.options import Options
-from selenium.webdriver.chrome.service import Service
-from selenium.webdriver.chrome.webdriver import WebDriver
+from selenium import webdriver
+from selenium.webdriver.chrome.service import Service as ChromiumService
 from selenium.webdriver.common.by import By
+from selenium.webdriver.firefox.service import Service as FirefoxService
 from selenium.webdriver.remote.webelement import WebElement
 
 FOLDER = Path(tempfile.mkdtemp())
 atexit.register(shutil.rmtree, FOLDER)
 
 
-@functools.cache
-def browser() -> Any:
-    options: Any = Options()
+def on_path(name: str) -> str:
+    program = shutil.which(name)
+    assert program, f"{name} is not installed"
+    return program
+
+
+def firefox() -> Any:
+    options: Any = webdriver.FirefoxOptions()
+    options.add_argument("-headless")
+    options.set_preference("network.dns.disabled", True)
+    options.set_preference("general.smoothScroll", False)
+    return webdriver.Firefox(options=options,
+                             service=FirefoxService(on_path("geckodriver"), log_path=os.devnull))
+
+
+def chromium() -> Any:
+    options: Any = webdriver.ChromeOptions()
     options.binary_location = os.environ.get("CHROMIUM") or shutil.which("chromium")
     for flag in ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run",
                  "--disable-background-networking", "--disable-component-update",
@@ -31,9 +45,19 @@ def browser() -> Any:
     if os.geteuid() == 0:
         options.add_argument("--no-sandbox")  # The sandbox cannot start as root.
     options.set_capability("goog:loggingPrefs", {"browser": "SEVERE"})
-    program = shutil.which("chromedriver")
-    assert program, "chromedriver is not installed"
-    driver = WebDriver(options=options, service=Service(program))
+    return webdriver.Chrome(options=options, service=ChromiumService(on_path("chromedriver")))
+
+
+def wait_until_drawn(driver: Any, then_milliseconds: int = 0) -> None:
+    driver.execute_script("""return new Promise(function look(done) {
+        if (document.querySelector('[aria-busy="true"]')) setTimeout(look, 5, done);
+        else requestAnimationFrame(() => setTimeout(done, %d));
+    })""" % then_milliseconds)
+
+
+@functools.cache
+def browser() -> Any:
+    driver = firefox() if os.environ.get("BROWSER") == "firefox" else chromium()
     atexit.register(driver.quit)
     return driver
 
@@ -59,13 +83,13 @@ class PageTest(unittest.TestCase):
         self.settle()
 
     def tearDown(self) -> None:
-        self.assertEqual(browser().get_log("browser"), [])
+        if browser().name != "firefox":  # Its driver gives no log.
+            self.assertEqual(browser().get_log("browser"), [])
         self.assertEqual(self.value("performance.getEntriesByType('resource').length"), 0)
 
     def settle(self) -> None:
         """Waits until the page has drawn the open entry, and saved its place."""
-        self.value("started.then(() => view.open && readDetail(view.open.detail))"
-                   ".then(() => new Promise((done) => setTimeout(done, 200)))")
+        wait_until_drawn(browser(), then_milliseconds=200)
 
     def value(self, expression: str) -> Any:
         return browser().execute_script(f"return {expression}")

@@ -14,6 +14,22 @@ int main(int count, char** words) { return hot(slow_but_seldom(count, 0.1), 0.4)
 """
 
 
+COIN_FLIPS = """\
+#include <stdlib.h>
+#include <time.h>
+char flips[1 << 18];
+volatile int heads;
+__attribute__((noinline)) void count(void) {
+  for (int i = 0; i < sizeof flips; ++i)
+    if (flips[i]) heads = i;
+}
+int main(void) {
+  for (int i = 0; i < sizeof flips; ++i) flips[i] = rand() >> 8 & 1;
+  while (clock() < CLOCKS_PER_SEC) count();
+}
+"""
+
+
 def result(instruction: str, value: float, config: str = "", error: str = "") -> str:
     return f"""\
 ---
@@ -39,7 +55,7 @@ class Audit(PageTest):
     def test_can_be_understood_alone(self) -> None:
         takt("audit", "results.yaml", "--html", "audit.html")
         self.open("audit.html")
-        self.assertIn("disagree 1 (10.0%), unstable 6", self.text(".overview"))
+        self.assertIn("3 agree, 1 disagrees and 6 are unstable", self.text(".overview"))
         self.assertEqual(self.texts(".entry .cells > :last-child"),
                          ["disagrees", "unstable", "failed"])
         self.assertEqual(self.text(".figure"), "9.00cycles")
@@ -67,6 +83,13 @@ class Profile(PageTest):
         self.assertIn("hot+0x", self.text("h2"))
         self.assertRegex(text, f"{self.text('.facts dd')} .* hot")
         self.assertIn("SPIN(hot", self.text(".sources"))
+
+    def test_leads_with_the_branch_that_was_mispredicted(self) -> None:
+        output_of("cc", "-O1", "-g", write("flips.c", COIN_FLIPS), "-o", "flips")
+        takt("profile", "--html", "flips.html", "--", "./flips")
+        self.open("flips.html")
+        self.assertRegex(self.text(".cause"), r"^Limited by branches: j.* is mispredicted \d+%")
+        self.assertRegex("|".join(self.texts("tr.blamed .code")), r"^j[^|]*mispredicted \d+%$")
 
 
 class Compare(PageTest):

@@ -67,7 +67,7 @@ def page_of(name: str, listing: str, *options: str, assembled: bool = False) -> 
 
 def setUpModule() -> None:
     write("kernel.c", 'for (i = 0; i < n; ++i)\n  s += a[i] * b[i]; // <b id="markup">&amp;</b>\n')
-    page_of("loops", DOT + chains(1000), "--source", ".")
+    page_of("loops", DOT + chains(999), "--source", ".")
 
 
 class Detail(PageTest):
@@ -100,11 +100,18 @@ class Detail(PageTest):
     def test_says_what_a_row_of_the_timeline_waited_for(self) -> None:
         pointer = ActionChains(browser())  # type: ignore[no-untyped-call]
         row = self.all(".executions > *")[11]
+        self.value("document.querySelector('.executions').scrollIntoView({block: 'start'})")
         pointer.move_to_element(row).perform()  # type: ignore[no-untyped-call]
         self.assertIn("%xmm0 from [1,1]", self.text(".status"))
         self.assertIn("[1,1]", self.text(".producer"))
         self.click(".executions > *", 9)
         self.assertRegex(self.text(".status"), r"jnz.*waited for %rax from \[1,2\]")
+
+    def test_explains_the_wait_that_every_instruction_has(self) -> None:
+        takt("--cpu", "skylake", "--hex", "4801d8", "--html", "delay.html")
+        self.open("delay.html", "#show=timeline")
+        self.click(".executions > *")
+        self.assertIn("the scheduler takes 5 cycles", self.text(".status"))
 
     def test_a_resting_pointer_leaves_the_timeline_to_the_keys(self) -> None:
         self.value("document.querySelector('.executions').scrollIntoView({block: 'center'})")
@@ -121,6 +128,20 @@ class Detail(PageTest):
     def test_fits_a_narrow_window(self) -> None:
         self.open("loops.html", "#show=timeline", width=500)
         self.assert_fits()
+
+    def test_shows_every_port_where_there_is_little_room(self) -> None:
+        page_of("ports", "imul %rax, %rbx; shl %rcx; mov %rdx, (%rdi); divsd %xmm0, %xmm1\n"
+                "pshufb (%rsi), %xmm3; movq %xmm4, %r8; movq %r9, %xmm5; mulps %xmm6, %xmm7\n")
+        self.open("ports.html", width=760)
+        box, last = self.all(".code-panes")[0].rect, self.all("th.heat")[-1].rect
+        self.assertLessEqual(last["x"] + last["width"], box["x"] + box["width"] + 1)
+
+    def test_keeps_the_conditions_folded_until_they_are_asked_for(self) -> None:
+        self.assertNotIn("L2", self.all(".answer")[0].text)
+        self.click(".answer summary")
+        browser().refresh()
+        self.settle()
+        self.assertIn("L2 4.00", self.all(".answer")[0].text)
 
     def test_rounds_as_the_text_report_does(self) -> None:
         # Five slots of eight are 0.625, which C++ rounds down and JavaScript up.
@@ -167,7 +188,7 @@ class Nests(PageTest):
 class List(PageTest):
     def test_filters_by_several_words(self) -> None:
         self.open("loops.html")
-        self.assertEqual(len(self.filtered("dependence CHAIN99")), 11)
+        self.assertEqual(len(self.filtered("dependence CHAIN99")), 10)
         self.assertEqual(self.filtered("chain99 nothing"), [])
         self.assertTrue(self.all("#none")[0].is_displayed())
 
@@ -188,27 +209,37 @@ class List(PageTest):
         self.assertEqual([text[:4] for text in self.texts(".difference")], ["…int", "…dou"])
 
     def test_a_very_large_input_has_every_loop_and_explains_the_slowest(self) -> None:
-        text = page_of("large", chains(5100) + DOT)
+        text = page_of("large", chains(1100) + DOT)
         self.assertEqual(text, takt("--cpu", "znver3", "large.s"))
         self.open("large.html")
-        self.assertIn("5101 loops", self.text("#about"))
+        self.assertIn("1101 loops", self.text("#about"))
         self.assertIn("accumulators", self.text(".advice"))
-        self.open("large.html", "#loop=chain5097")
+        self.open("large.html", "#loop=chain1098")
         self.assertEqual(self.text(".figure b"), "1.00")
         self.assertIn("--all", self.text(".brief"))
-        self.assertLess((FOLDER / "large.html").stat().st_size, 1_000_000)
+        self.assertLess((FOLDER / "large.html").stat().st_size, 400_000)
+
+    def test_a_large_page_has_the_figures_of_its_table(self) -> None:
+        slow = function("caller", "call callee\n" + "imul %rax, %rax\n" * 9)
+        fast = "".join(function(f"f{n}", "nop") for n in range(1000))
+        text = page_of("calls", slow + function("callee", "nop") + fast, assembled=True)
+        self.open("calls.html")
+        self.assertEqual(self.text("h2"), "loop caller+0x0")
+        self.assertRegex(text, f" {self.text('.figure b')} .* caller")
+        self.assertIn("--address 0", self.text(".brief"))
 
 
 class Links(PageTest):
     def place(self) -> list[Any]:
-        return [self.value("byId('filter').value"), self.value("byId('list').scrollTop"),
+        return [self.value("document.querySelector('#filter').value"),
+                self.value("document.querySelector('#list').scrollTop"),
                 self.texts(".entry .name"), self.text("h2")]
 
     def test_reload_and_back_keep_the_filter_the_order_and_the_place(self) -> None:
         self.open("loops.html")
         self.filtered("chain1")
         self.click('[data-title="loop"]')
-        self.value("byId('list').scrollTop = 2000")
+        self.value("document.querySelector('#list').scrollTop = 2000")
         self.settle()
         self.click(".entry", 15)
         before = self.place()

@@ -25,7 +25,7 @@ class OsacaFigures {
       : explanation(report.explanation), carried(explanation.instructions.size()) {
     for (const PeerPort& port : report.ports.list) ports.push_back(port.name);
     for (const ExplainedInstruction& one : explanation.instructions)
-      pressure.by_op.push_back(one.pressure);
+      pressure.by_op.push_back(one.cost->pressure);
     pressure = peer_pressure(report.ports.list, *report.lowered, pressure);
     unknown =
         std::ranges::count_if(report.rows, [&](const OsacaRow& row) { return is_unknown(row); });
@@ -44,11 +44,11 @@ class OsacaFigures {
   bool is_unknown(const OsacaRow& row) const {
     const ExplainedInstruction* known = instruction(row);
     return known == nullptr ? row.kind == RowKind::unreadable
-                            : known->timing_source.kind == Source::Kind::placeholder;
+                            : known->cost->timing_source.kind == Source::Kind::placeholder;
   }
 
   bool uses_no_port(const OsacaRow& row) const {
-    return instruction(row) != nullptr && instruction(row)->ports.empty();
+    return instruction(row) != nullptr && instruction(row)->cost->ports.empty();
   }
 
   const Explanation& explanation;
@@ -273,10 +273,7 @@ Yaml yaml_kernel_entry(const OsacaReport& report, const OsacaFigures& figures,
   const ExplainedInstruction& instruction = known != nullptr ? *known : none;
   const LoweredBlock& lowered = *report.lowered;
   const Op* op = known != nullptr ? &lowered.ops[row.instruction] : nullptr;
-  Uops uops;
-  for (const Node& node : op != nullptr ? lowered.nodes_of(*op) : std::span<const Node>()) {
-    std::ranges::copy(lowered.uops_of(node), std::back_inserter(uops));
-  }
+  const Uops uops = op != nullptr ? uops_of(lowered, *op) : Uops();
   PortDemands demands;
   demands.add({uops.data(), uops.size()});
   std::vector<std::string_view> flags;

@@ -74,7 +74,7 @@ void DataLevels::carry(Advice& advice, double kept) const {
   advice.speedup = with_misses(present) / with_misses(core);
   advice.present_cycles = actual_.prediction.cycles + present - own;
   advice.cycles = *advice.present_cycles / advice.speedup;
-  if (streams_.streams.empty() || advice.speedup < tie_tolerance) return;
+  if (streams_.streams.empty() || advice.speedup < least_advised_speedup) return;
   ByLevel<double>& speedups = advice.level_speedups.emplace();
   for (const MemoryLevel level : memory_levels) {
     const DataPlace place{.level = level, .huge_pages = place_.huge_pages};

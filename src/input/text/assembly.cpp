@@ -65,11 +65,11 @@ bool is_local_label(std::string_view name) {
          (name.size() > 1 && name[0] == 'L' && is_digit(name[1]));
 }
 
-void Assembly::mark(Item item, std::string_view directive) {
+void Assembly::mark(Item item, bool is_optional) {
   if (in_macro) return;
   item.line = line;
   if (runs.empty() || item.kind <= Item::Kind::directive) {
-    job.text.append(directive).append(" ").append(std::to_string(items.size())).append("\n");
+    mc::append_mark(job.text, items.size(), is_optional);
   }
   items.push_back(item);
 }
@@ -93,7 +93,7 @@ void Assembly::add(Item::Kind kind, std::string_view original, std::string_view 
 
 void Assembly::add_optional(Item::Kind kind, std::string_view original,
                             std::string_view normalised) {
-  mark(statement_item(kind, original), mc::optional_mark_directive);
+  mark(statement_item(kind, original), true);
   add_unmarked(normalised);
 }
 

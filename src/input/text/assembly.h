@@ -118,7 +118,7 @@ class Assembly {
   Diagnostics warnings;
 
  private:
-  void mark(Item item, std::string_view directive = mc::mark_directive);
+  void mark(Item item, bool is_optional = false);
   void define_symbol(std::string_view name);
   Item statement_item(Item::Kind kind, std::string_view original) const;
   std::string describe(const Item& item, std::string_view message, bool with_line) const;

@@ -27,7 +27,7 @@ function linkedRow(fields) {
   const [row] = wanted.startsWith('sub_') && sameCode.length === 1 ? sameCode :
       rows.filter((one) => one.name.startsWith(wanted) && functionOf(one.name) === wanted)
           .sort((a, b) => likeness(b) - likeness(a));
-  const linked = `The link is to ${withoutArguments(name)}`;
+  const linked = `the link is to ${withoutArguments(name)}`;
   if (!row) return {doubt: `${linked}, which this page does not have.`};
   return {row, doubt: code && row.code !== code && `${linked}, whose code has changed. This is the likest now.`};
 }
@@ -57,7 +57,7 @@ async function restoreView() {
   view.shown = new Set(fields.get('show')?.split(','));
   arrangeList();
   const {row, doubt} = linkedRow(fields);
-  const first = view.filter || view.sort ? listed[0] : rows[head.first] ?? listed[0];
+  const first = view.filter || view.sort ? listed[0] : rows.find(({index}) => index === head.first);
   await openRow(row ?? (doubt ? null : first), doubt);
   if (!scrolled) return;
   byId('list').scrollTop = scrolled.list;
@@ -68,7 +68,7 @@ async function restoreView() {
 
 // A part of the detail that is folded until it is asked for, and then stays open.
 const onDemand = (name, title, ...children) => element('details', {
-  class: 'demand', id: `show-${name}`, open: view.shown.has(name),
+  class: 'demand', open: view.shown.has(name),
   toggle: ({target}) => {
     if (target.open === view.shown.has(name)) return;
     view.shown[target.open ? 'add' : 'delete'](name);

@@ -6,11 +6,14 @@ const laneWidth = 20;
 const instructionsPerPage = 500;
 const harmlessNotes = ['fused', 'zero idiom', 'eliminated', 'taken', 'renamed load'];
 
-const instructionsOf = (code) => cellsOf(code.instructions).map(
-    ([place, text, uops, latency, marks, notes, source, origin, ...heat]) => ({
-      place, text, uops, latency, origin, heat, notes: notes ? notes.split(', ') : [],
-      source: code.lines[source], blamed: marks.includes('b'), critical: marks.includes('c'),
-    }));
+// A profile may know a culprit, which then takes all the blame.
+function instructionsOf({instructions, lines, culprit: [culprit, fault] = []}) {
+  return cellsOf(instructions).map(([place, text, uops, latency, marks, notes, source, origin, ...heat], index) => ({
+    place, text, uops, latency, origin, heat, source: lines[source], critical: marks.includes('c'),
+    notes: [...notes.split(', '), index === culprit && fault].filter(Boolean),
+    blamed: fault ? index === culprit : marks.includes('b'),
+  }));
+}
 
 // A lane for each chain: down through its instructions, and back up to a later iteration.
 function drawChain(chain, index, x) {
@@ -39,8 +42,8 @@ function drawChains(chains, rows) {
 // A cell for each group of ports that the loop uses alike. A port busy for `full` cycles is hottest.
 const heatCells = (cells, full) => cells.map((cycles) => {
   const heat = Math.min(1, cycles / full);
-  return element('td', {class: classes('heat', heat > 0.75 && 'hot'), style: cycles && `--heat:${0.1 + 0.9 * heat}`},
-                 cycles);
+  return element('td', {class: classes('heat', heat > 0.75 && 'hot'), title: cycles,
+                        style: cycles && `--heat:${0.1 + 0.9 * heat}`}, element('span', {}, cycles));
 });
 
 const baseName = (file) => file.split(/[\\/]/).pop();
@@ -64,7 +67,7 @@ function instructionRow(instruction, before, fullHeat, lineName) {
 
 function instructionTable(code, instructions, count, lineName) {
   const shown = instructions.slice(0, count);
-  const title = (text, kind) => element('th', {scope: 'col', class: kind}, text);
+  const title = (text, kind) => element('th', {scope: 'col', class: kind}, element('span', {}, text));
   // In a long loop each instruction has a small share, which would be too pale to see.
   const heaviest = instructions.reduce((most, {heat}) => Math.max(most, ...heat), 0);
   const fullHeat = Math.min(code.cycles, 2.5 * heaviest);
@@ -99,6 +102,12 @@ function sourcePane(code, lines, instructions) {
   }));
 }
 
+// Where the ports do not fit, their cells keep only their colour.
+function fitPorts(box) {
+  box.classList.remove('tight');
+  box.classList.toggle('tight', box.scrollWidth > box.clientWidth);
+}
+
 // Its `point` marks some instructions, and their lines of source.
 function codeSection(code, instructions) {
   const readable = code.lines.filter(({text}) => text !== undefined);
@@ -120,6 +129,7 @@ function codeSection(code, instructions) {
                                                   `Show more of the ${instructions.length} instructions`));
   };
   draw(instructionsPerPage);
+  new ResizeObserver(() => requestAnimationFrame(() => fitPorts(assembly))).observe(assembly);
   if (pane) {
     selectable(pane, readable.map(({node}) => node), (at) =>
       point(instructions.flatMap(({source}, index) => (source === readable[at] ? index : []))));

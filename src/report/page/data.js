@@ -12,12 +12,17 @@ async function linesOf(part) {
   return (await new Response(stream).text()).split('\n');
 }
 
+// A later row replaces an earlier one of the same number. The greatest weight comes first.
 async function readRows() {
-  const parts = await Promise.all([...document.querySelectorAll('script.rows')].map(linesOf));
-  return parts.flat().map((line, index) => {
-    const [detail, key, parentKey, name, whole, where, words, code, low, end, tint, cells] = JSON.parse(line);
-    return {index, detail, key, parentKey, name, whole, where, words, code, low, end, tint, cells};
-  });
+  const numbered = [];
+  for (const lines of [...document.querySelectorAll('script.rows')].map(linesOf)) {
+    for (const fields of JSON.parse(`[${await lines}]`)) {
+      const [index, weight, detail, low, end, option, key, parentKey, name, whole, where, words, code, tint] = fields;
+      numbered[index] = {index, weight, detail, low, end, option, key, parentKey, name, whole, where, words, code,
+                         tint, cells: fields.slice(14)};
+    }
+  }
+  return numbered.sort((a, b) => b.weight - a.weight);
 }
 
 const unpacked = {part: null, lines: null};

@@ -3,7 +3,7 @@
 
 const warningList = (warnings = []) => warnings.length > 0 &&
   element('ul', {class: 'warnings', tabindex: warnings.length > 3 && 0},
-          warnings.map((warning) => element('li', {}, capitalised(warning))));
+          warnings.map((warning) => element('li', {}, element('b', {}, 'Warning: '), warning)));
 
 function linkTo(key, ...text) {
   const row = key && rowsByKey.get(key);
@@ -18,7 +18,9 @@ function linkTo(key, ...text) {
 // A cell is its text, or {text, tint, name, depth, link, bar, more}.
 function tableCell(cell, numeric) {
   const {text = cell, tint, name, depth, link, bar, more} = typeof cell === 'object' ? cell : {};
-  const shown = linkTo(link, name ? withoutArguments(text) : text);
+  // The list names a loop by its lowest address, and a trace by its header.
+  const named = name && text.startsWith('loop ') && rowsByKey.has(link) ? `loop ${rowsByKey.get(link).name}` : text;
+  const shown = linkTo(link, name ? withoutArguments(named) : text);
   return element('td', {class: classes(numeric && 'number', tint, depth > 0 && 'inner', name && 'named', bar >= 0 && 'bar'),
                         title: name && text, style: depth > 0 && `--depth:${Math.min(depth, 8)}`},
       more?.length > 0 ? element('details', {}, element('summary', {}, shown, ` and ${more.length} more`),
@@ -26,8 +28,11 @@ function tableCell(cell, numeric) {
       bar >= 0 && element('i', {style: `width:${100 * Math.min(bar, 1)}%`}));
 }
 
-// A column whose title starts with ">" holds numbers.
-function tableSection({title, columns, rows: lines, note}) {
+// A column whose title starts with ">" holds numbers. One that is empty is left out.
+function tableSection({title, columns: all, rows: whole, note}) {
+  const used = (cells) => cells.filter((_, at) => isUsed[at]);
+  const isUsed = all.map((_, at) => whole.some((cells) => cells[at] !== ''));
+  const [columns, lines] = [used(all), whole.map(used)];
   const numeric = columns.map((column) => column.startsWith('>'));
   return section(title, element('div', {class: 'scroll'}, element('table', {class: 'table'},
       columns.some((column) => column.length > 1) && element('thead', {}, element('tr', {}, columns.map((column, at) =>
@@ -37,7 +42,10 @@ function tableSection({title, columns, rows: lines, note}) {
       note && footnote(note));
 }
 
-function answer({figure, unit, tint, title, whole, where = [], cause, notes = []}) {
+const noteLine = ([label, text]) =>
+  element('p', {class: 'note'}, label ? [element('b', {}, capitalised(label), ':'), ' ', text] : capitalised(text));
+
+function answer({figure, unit, tint, title, whole, where = [], cause, notes = [], conditions}) {
   const short = withoutArguments(title);
   return element('div', {class: 'answer'},
       figure && element('p', {class: 'figure'}, element('b', {class: tint}, figure), unit),
@@ -47,8 +55,9 @@ function answer({figure, unit, tint, title, whole, where = [], cause, notes = []
           (whole || short !== title) && element('details', {class: 'whole-name'},
                                      element('summary', {}, 'The whole name'), element('code', {}, whole || title)),
           cause && element('p', {class: 'cause'}, capitalised(cause), cause.endsWith('.') ? '' : '.'),
-          notes.map(([label, text]) =>
-            element('p', {class: 'note'}, label ? [element('b', {}, capitalised(label), ':'), ' ', text] : capitalised(text)))));
+          notes.map(noteLine),
+          conditions && onDemand('conditions', `What this rests on: ${conditions.map(([label]) => label).join(', ')}`,
+                                 conditions.map(noteLine))));
 }
 
 const factList = (facts) => facts && element('dl', {class: 'facts'}, facts.map(([name, value, tint]) =>
@@ -123,14 +132,25 @@ function overview() {
       head.tables.map((table, at) => onDemand(`table${at}`, table.title, tableSection({...table, title: ''}))));
 }
 
+// Of a large input, most loops have only their row.
+function briefDetail({name, whole, where, cells: [, cycles, limit], option}) {
+  return {
+    figure: cycles.replace(/^[≥≈]/, ''), title: name, whole, where: [where], cause: limit && `bound by ${limit}`,
+    unit: `cycles/iteration${{'≥': ' + calls', '≈': ', with warnings'}[cycles[0]] ?? ''}`,
+    command: ['This input is large, so only its slowest loops are explained. For this one, run takt again with', option],
+  };
+}
+
 async function openRow(row, doubt) {
+  byId('detail').ariaBusy = true;
   view.open = row;
   revealInList(row);
-  const detail = row && await readDetail(row.detail);
+  const detail = row && (row.option ? briefDetail(row) : await readDetail(row.detail));
   if (view.open !== row) return;
   const main = refill(byId('detail'), overview(), warningList(doubt ? [doubt] : []),
       detail && [partsOf(detail), detail.sides?.map(sideBySide)], warningList(head.warnings),
       element('dl', {class: 'terms'}, head.terms.map(([term, meaning]) =>
         element('div', {}, element('dt', {}, term), element('dd', {}, meaning)))));
   main.scrollTop = 0;
+  main.ariaBusy = false;
 }

@@ -28,7 +28,7 @@ function matcher(filter) {
     row.text ??= [row.name, row.whole, row.where, row.words,
                   ...row.cells.filter((_, column) => !head.columns[column].numeric)].join(' ').toLowerCase();
     return row.text.includes(word) ||
-           (address && row.end && hex(row.low) <= hex(address) && hex(address) < hex(row.end));
+           (address && hex(row.low) <= hex(address) && hex(address) < hex(row.end));
   });
 }
 
@@ -92,7 +92,7 @@ function differenceOf(row) {
   const others = lookalikes.get(keyOf(row)).filter((one) => one !== row && shortOf(one) === shortOf(row));
   const wholeOf = ({whole, name}) => whole || name;
   const hasTwin = others.some((one) => wholeOf(one) === wholeOf(row) && one.where === row.where);
-  return classes(hasTwin && row.low && `0x${row.low}`, difference(wholeOf(row), others.map(wholeOf)));
+  return classes(hasTwin && row.end !== '0' && `0x${row.low}`, difference(wholeOf(row), others.map(wholeOf)));
 }
 
 function entry(row, place) {
@@ -105,7 +105,7 @@ function entry(row, place) {
   };
   const share = head.columns[0].title === 'share' ? numberIn(row.cells[0]) : 0;
   return element('div', {
-    id: `entry-${row.index}`, class: classes('entry', row.depth > 0 && 'inner'), role: 'treeitem',
+    id: `entry-${row.index}`, class: classes('entry', row.depth > 0 && 'inner', row.option && 'unexplained'), role: 'treeitem',
     'aria-level': row.depth + 1, 'aria-selected': row === view.open,
     style: `top:${place * entryHeight}px;--depth:${Math.min(row.depth, 8)};--share:${share}%`,
     click: () => choose(row, 'pushState'),
@@ -167,13 +167,23 @@ function moveInList(event) {
   event.preventDefault();
 }
 
+function dropEmptyColumns() {
+  const isUsed = head.columns.map((_, column) => rows.some(({cells}) => cells[column]));
+  if (isUsed.every(Boolean) || rows.some(({option}) => option)) return;
+  head.columns = head.columns.filter((_, column) => isUsed[column]);
+  for (const row of rows) row.cells = row.cells.filter((_, column) => isUsed[column]);
+}
+
 function startList() {
+  if (rows.length > 0) dropEmptyColumns();
   const widths = head.columns.map(({title, numeric}, column) => {
     const longest = rows.reduce((most, {cells}) => Math.max(most, cells[column].length), 0);
-    const characters = Math.max(0.8 * title.length + 1, Math.min(1.1 * longest + 0.8, 14));
-    return numeric ? `${characters}ch` : 'minmax(0, 1fr)';
+    return Math.max(0.8 * title.length + 1, Math.min(numeric ? 1.1 * longest + 0.8 : longest, 14));
   });
-  byId('loops').style.setProperty('--columns', `minmax(0, 1.2fr) ${widths.join(' ')}`);
+  const tracks = widths.map((width, column) => (head.columns[column].numeric || width < 10 ? `${width}ch` : `minmax(0, ${width}fr)`));
+  byId('loops').style.setProperty('--columns', `minmax(0, 14fr) ${tracks.join(' ')}`);
+  byId('loops').style.setProperty('--wanted', `${widths.reduce((sum, width) => sum + width + 1, 15)}ch`);
+  if (rows.every(({end}) => end === '0')) byId('filter').placeholder = 'Filter by words ( / )';
   byId('loops').hidden = rows.length < 2;
   fill(byId('titles'), {}, [{title: head.noun}, ...head.columns].map((column) =>
     element('button', {type: 'button', class: column.numeric && 'number', 'data-title': column.title,

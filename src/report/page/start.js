@@ -46,5 +46,7 @@ async function start() {
   addEventListener('scroll', () => view.open && saveViewSoon(), true);
 }
 
-const started = start().catch((error) =>
-  refill(byId('detail'), warningList([`this browser cannot show the page, or the file is damaged: ${error}`])));
+const started = start().catch((error) => {
+  const warning = `this browser cannot show the page, or the file is damaged: ${error}`;
+  refill(byId('detail'), warningList([warning])).ariaBusy = false;
+});

@@ -33,8 +33,9 @@ function timelineSection(table, instructions) {
     markOnly(body, 'selected', [lines[row]]);
     markOnly(body, 'producer', [lines[producer]]);
     const isHeld = executions[row - 1]?.cycles[4] > executed + 1;
+    const delay = issued > dispatched + 1 ? `, as the scheduler takes ${issued - dispatched} cycles` : '';
     refill(status, element('code', {}, `${label(row)} ${text(row)}`),
-           waits ? [' waited for ', element('b', {}, waits), '.'] : ' started as soon as it could.',
+           waits ? [' waited for ', element('b', {}, waits), '.'] : ` started as soon as it could${delay}.`,
            ` It is dispatched in cycle ${dispatched}, starts in ${issued} and retires in ${retired}`,
            isHeld ? ', after those before it.' : '.');
   }

@@ -148,7 +148,7 @@ std::string carrier_text(const Explanation& explanation, DependenceKind kind, Re
 
 std::string ports_text(const ExplainedInstruction& instruction) {
   std::string text;
-  for (const auto& [ports, cycles] : instruction.ports) {
+  for (const auto& [ports, cycles] : instruction.cost->ports) {
     if (!text.empty()) text += ' ';
     if (cycles != 1) text += short_number(cycles) + '*';
     text += ports;

@@ -9,6 +9,7 @@
 #include <span>
 #include <tuple>
 
+#include "explain/interval.h"
 #include "explain/warnings.h"
 #include "isa/diagnostic_kind.h"
 #include "mc/demangle.h"
@@ -265,8 +266,10 @@ class RegionPredictor {
       region.explanation.summary.interval = interval_of(kinds, worker.predictor().model());
     } else if (parts.nests != NestDetail::none) {
       cost = cost_by_conditions(worker.nests(input), conditions, region);
-    } else {
-      region.explanation.summary.has_call |= loaded.has_inner_loops;
+    } else if (loaded.has_inner_loops) {
+      RegionSummary& summary = region.explanation.summary;
+      summary.has_call = true;
+      set_interval(summary.interval.kinds, worker.predictor().model(), summary);
     }
     if (cost) find_limit(*cost, conditions, region);
   }
