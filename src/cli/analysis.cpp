@@ -1,6 +1,7 @@
 #include "cli/analysis.h"
 
 #include <algorithm>
+#include <atomic>
 #include <iterator>
 #include <utility>
 
@@ -200,9 +201,15 @@ void Analysis::print_ranking(std::size_t most) const {
   // Where few of the loops get a row, only those need more than their cycles.
   const bool sifts = most != 0 && session.count(false) > 4 * most;
   Parts parts = ranking_parts(session);
-  if (sifts) parts.listing = Detail::bare;
-  pass.analyze(parts, take_summary,
-               [&](RegionSummary&& summary) { ranking.add(std::move(summary)); });
+  std::atomic<double> least_cycles = 0;
+  if (sifts) {
+    parts.listing = Detail::bare;
+    parts.least_cycles = &least_cycles;
+  }
+  pass.analyze(parts, take_summary, [&](RegionSummary&& summary) {
+    ranking.add(std::move(summary));
+    least_cycles = ranking.least_cycles();
+  });
   if (sifts) complete_rows(ranking, session);
   print_table(ranking, pass, style.palette);
 }

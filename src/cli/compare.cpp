@@ -53,9 +53,10 @@ class CompareCommand : public Command {
     const std::vector old_flags(after_dashes.begin(), dashes);
     const std::vector new_flags(dashes == after_dashes.end() ? after_dashes.begin() : dashes + 1,
                                 after_dashes.end());
-    const session::Comparison versions(request(old_path_, old_flags),
-                                       request(new_path_, new_flags));
-    VersionsReport report = versions.compare(limit_, all_);
+    session::Comparison versions(request(old_path_, old_flags), request(new_path_, new_flags));
+    const bool shows_cases = json_ || !html_.empty();
+    VersionsReport report =
+        versions.compare(limit_, all_, shows_cases ? NestDetail::every_case : NestDetail::whole);
     if (measure_) measure(versions, report);
 
     if (!html_.empty()) write_versions_page(html_, versions, report);

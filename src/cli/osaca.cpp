@@ -10,6 +10,7 @@
 #include "compat/osaca/analysis.h"
 #include "report/cpu_report.h"
 #include "session/cpus.h"
+#include "session/session.h"
 #include "support/encoding.h"
 #include "support/error.h"
 #include "support/file.h"
@@ -86,11 +87,7 @@ class OsacaCommand : public Command {
       fail_usage("--db-check and --import need --arch");
     if (flags_.path.empty() && !check_) fail_usage("give a FILE, or - for the standard input");
     refuse_idle_flags();
-    if (const std::string syntax = to_lower(syntax_); syntax == "att" || syntax == "intel") {
-      flags_.input.listing.syntax = syntax == "intel" ? Syntax::intel : Syntax::standard;
-    } else if (!syntax.empty()) {
-      fail_usage("--syntax takes ATT or INTEL, not '{}'", syntax_);
-    }
+    flags_.input.listing.syntax = session::syntax_named(syntax_);
   }
 
   void refuse_idle_flags() const {

@@ -36,6 +36,15 @@ struct FunctionFlow {
   std::vector<Call> calls;  // By address.
 };
 
+// What a function's bytes tell without being decoded.
+struct CodeDigest {
+  std::uint32_t instructions = 0;  // Without padding.
+  // The same instructions have the same, whatever their padding and wherever their data is.
+  std::uint64_t outline = 0;
+  // Only the same instructions have the same. Most distances to other code and data are left out.
+  std::uint64_t bytes = 0;
+};
+
 // All the code of an input, which is worked out and decoded only where it is asked for. It serves
 // one thread, and the input must outlive it.
 class Code {
@@ -44,6 +53,11 @@ class Code {
 
   // The function that holds `place`. Asking again is cheap.
   virtual std::shared_ptr<const FunctionFlow> function_at(CodeAddress place) = 0;
+
+  // Of the same function, and often far cheaper.
+  virtual bool has_loops(CodeAddress place) = 0;  // Its tree does.
+  virtual std::string symbol_at(CodeAddress place) = 0;
+  virtual CodeDigest digest_at(CodeAddress place) = 0;
 
   // Appends the instructions from `begin` up to `end`, such as a BasicBlock's.
   virtual void decode(CodeAddress begin, std::uint64_t end, std::vector<Instruction>& code) = 0;

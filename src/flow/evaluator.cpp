@@ -1,6 +1,7 @@
 #include "flow/evaluator.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <utility>
 
@@ -35,7 +36,7 @@ void Evaluator::restart() {
   derived_.clear();
   for (Input& input : inputs_) input.address = 0;
   for (auto& [instruction, site] : sites_) site.address = 0;
-  for (std::uint8_t number = 0; number < Register::per_file; ++number) {
+  for (std::uint8_t number = 0; seeks_counts_ && number < Register::per_file; ++number) {
     const Register reg{RegisterFile::integer, number, 8};
     if (inputs_.size() == number) inputs_.push_back({.reg = reg});
     if (const auto given = meet(number, values_.value(reg))) values_.set(reg, *given);
@@ -85,7 +86,7 @@ bool Evaluator::prepare_load(const Instruction& instruction, const MemoryAccess&
                   address.has(Value::loaded) || address.has(Value::recurrence);
     site.address = address.bits;
   }
-  if (is_new && !instruction.has(Trait::vector) && inputs_.size() < most_inputs) {
+  if (is_new && seeks_counts_ && !instruction.has(Trait::vector) && inputs_.size() < most_inputs) {
     const Write* first = instruction.has(Trait::transfer) ? integer_result(instruction) : nullptr;
     const bool is_pair = first != nullptr && access.bytes == 2 * first->reg.bytes;
     for (int word = 0; word <= (is_pair ? 1 : 0); ++word) {
@@ -108,8 +109,9 @@ bool Evaluator::prepare_load(const Instruction& instruction, const MemoryAccess&
 void Evaluator::skip_callee(const Instruction& call) {
   const unsigned marks = Value::guessed | (phase_ == Phase::leads_in ? 0 : Value::loaded);
   const RegisterMasks& results = isa_->calls.results;
-  bool is_first = true;
-  for (std::uint8_t number = 0; number < Register::per_file; ++number) {
+  bool is_first = seeks_counts_;
+  const int numbers = std::bit_width(results.integer | results.vector | results.floating);
+  for (std::uint8_t number = 0; number < numbers; ++number) {
     for (const RegisterFile file :
          {RegisterFile::integer, RegisterFile::vector, RegisterFile::floating}) {
       const Register reg{file, number, 8};
@@ -137,8 +139,9 @@ bool Evaluator::execute(const Instruction& instruction, bool loads_vary) {
                        values_.hash_of_inputs(instruction, loads_data).has(Value::loaded);
   const Write* write = integer_result(instruction);
   std::optional<std::uint64_t> from;  // Its one input that the code does not fix.
-  if (write != nullptr && phase_ != Phase::runs && !instruction.has(Trait::vector) &&
-      instruction.input(1).kind != Argument::Kind::none && derived_.size() < most_derived) {
+  if (seeks_counts_ && write != nullptr && phase_ != Phase::runs &&
+      !instruction.has(Trait::vector) && instruction.input(1).kind != Argument::Kind::none &&
+      derived_.size() < most_derived) {
     const Value a = values_.input(instruction, 0);
     const Value b = values_.input(instruction, 1);
     if (a.is_fixed() != b.is_fixed()) from = a.is_fixed() ? b.bits : a.bits;
@@ -154,7 +157,11 @@ bool Evaluator::execute(const Instruction& instruction, bool loads_vary) {
 }
 
 void Evaluator::execute_alone(const Instruction& instruction) {
-  execute(instruction);
+  if (seeks_counts_ || phase_ != Phase::leads_in) {
+    execute(instruction);
+  } else {
+    values_.execute(instruction, false);
+  }
   if (is_call(instruction.flow)) skip_callee(instruction);
 }
 

@@ -20,6 +20,8 @@ class Evaluator {
   explicit Evaluator(Isa isa, Interpreter::Follows follows = Interpreter::Follows::fixed)
       : isa_(isa), values_(follows) {}
 
+  // Spares the search for counts, where no loop will run but the outermost. Call it first.
+  void seek_no_counts() { seeks_counts_ = false; }
   // Keeps the counts that were given.
   void restart();
   // For each iteration.
@@ -79,6 +81,7 @@ class Evaluator {
   bool give(std::int64_t difference, const Count& count, const Derived* first_step);
 
   Isa isa_;
+  bool seeks_counts_ = true;
   Phase phase_ = Phase::leads_in;
   std::uint32_t iteration_ = 0;
   Interpreter values_;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <functional>
-#include <numeric>
 #include <unordered_set>
 #include <utility>
 
@@ -13,31 +12,36 @@ namespace takt {
 class LoopTree::Finder {
  public:
   Finder(const FlowGraph& graph, std::vector<Node>& nodes)
-      : graph_(graph),
-        nodes_(nodes),
-        predecessors_(predecessors_of(graph)),
-        is_header_(graph.size()),
-        headers_(graph.size(), no_block),
-        outermost_(graph.size()) {
-    std::iota(outermost_.begin(), outermost_.end(), 0);
-    for (BlockIndex block = 0; block < graph.size(); ++block) {
-      nodes_[block].is_join = predecessors_[block].size() > 1;
-      if (block == 0 || predecessors_[block].empty()) search_from(block);
+      : graph_(graph), nodes_(nodes), marks_(graph.size()) {
+    edges_.reserve(2 * graph.size());
+    preorder_.reserve(graph.size());
+    stack_.reserve(graph.size());
+    for (auto from = static_cast<BlockIndex>(graph.size()); from-- > 0;) {
+      marks_[from].outermost = from;
+      for (const BlockIndex to : graph[from].successors) add_edge(from, to);
     }
-    for (BlockIndex block = 0; block < graph.size(); ++block) search_from(block);
-    for (std::size_t i = preorder_.size(); i-- > 0;) gather_loop(preorder_[i]);
+    for (BlockIndex block = 0; block < graph.size(); ++block) {
+      nodes_[block].is_join = marks_[block].edges > 1;
+      if (block == 0 || marks_[block].edges == 0) search_from(block);
+    }
+    for (BlockIndex block = 0; preorder_.size() < graph.size(); ++block) search_from(block);
+    for (std::size_t i = preorder_.size(); i-- > 0;) {
+      if (marks_[preorder_[i]].is_header) gather_loop(preorder_[i]);
+    }
   }
 
   std::vector<Loop> number_loops() {
     std::vector<Loop> loops;
     for (BlockIndex block = 0; block < graph_.size(); ++block) {
-      if (!is_header_[block]) continue;
+      if (!marks_[block].is_header) continue;
       nodes_[block].loop = static_cast<LoopIndex>(loops.size());
       loops.push_back({.header = block});
     }
+    if (loops.empty()) return loops;
     for (BlockIndex block = 0; block < graph_.size(); ++block) {
       LoopIndex& own = nodes_[block].loop;
-      const LoopIndex outer = headers_[block] == no_block ? no_loop : nodes_[headers_[block]].loop;
+      const BlockIndex header = marks_[block].header;
+      const LoopIndex outer = header == no_block ? no_loop : nodes_[header].loop;
       if (own == no_loop) {
         own = outer;
       } else if (outer != no_loop) {
@@ -47,7 +51,7 @@ class LoopTree::Finder {
       if (own != no_loop) loops[own].own_blocks.push_back(block);
     }
     for (const BlockIndex block : preorder_) {
-      if (!is_header_[block]) continue;
+      if (!marks_[block].is_header) continue;
       Loop& loop = loops[nodes_[block].loop];
       if (loop.parent != no_loop) loop.depth = loops[loop.parent].depth + 1;
     }
@@ -55,34 +59,58 @@ class LoopTree::Finder {
   }
 
  private:
+  static constexpr std::uint32_t no_edge = UINT32_MAX;
+  // One of a list of those that lead to a block.
+  struct Edge {
+    BlockIndex from = no_block;
+    std::uint32_t next = no_edge;
+  };
+  struct Marks {
+    std::uint32_t first_edge = no_edge;
+    std::uint32_t edges = 0;
+    BlockIndex header = no_block;  // Of the smallest loop around it, other than its own.
+    BlockIndex outermost = no_block;
+    bool is_header = false;
+  };
+
+  void add_edge(BlockIndex from, BlockIndex to) {
+    edges_.push_back({from, std::exchange(marks_[to].first_edge, edges_.size())});
+    ++marks_[to].edges;
+  }
+
   bool is_ancestor(BlockIndex a, BlockIndex b) const {
     return nodes_[a].entered <= nodes_[b].entered && nodes_[a].left >= nodes_[b].left;
   }
 
   void search_from(BlockIndex root) {
-    std::vector<std::pair<BlockIndex, std::size_t>> stack;  // Blocks, and their next successors.
     const auto enter = [&](BlockIndex block, BlockIndex parent) {
-      if (nodes_[block].entered != no_block) return;
-      nodes_[block].entered = static_cast<BlockIndex>(preorder_.size());
-      nodes_[block].parent = parent;
+      Node& node = nodes_[block];
+      if (node.entered != no_block) {
+        marks_[block].is_header |= node.left == no_block;
+        return;
+      }
+      node.entered = static_cast<BlockIndex>(preorder_.size());
+      node.parent = parent;
       preorder_.push_back(block);
-      stack.emplace_back(block, 0);
+      stack_.emplace_back(block, 0);
     };
     enter(root, no_block);
-    while (!stack.empty()) {
-      auto& [block, next] = stack.back();
+    while (!stack_.empty()) {
+      auto& [block, next] = stack_.back();
       if (next < graph_[block].successors.size()) {
         enter(graph_[block].successors[next++], block);
       } else {
         nodes_[block].left = finished_++;
-        stack.pop_back();
+        stack_.pop_back();
       }
     }
   }
 
   // The header of the largest loop found so far around `block`, or else the block.
   BlockIndex representative(BlockIndex block) {
-    while (outermost_[block] != block) block = outermost_[block] = outermost_[outermost_[block]];
+    while (marks_[block].outermost != block) {
+      block = marks_[block].outermost = marks_[marks_[block].outermost].outermost;
+    }
     return block;
   }
 
@@ -91,17 +119,16 @@ class LoopTree::Finder {
     for (pending_.push_back(header); !pending_.empty();) {
       const BlockIndex block = pending_.back();
       pending_.pop_back();
-      for (const BlockIndex before : predecessors_[block]) {
+      for (auto edge = marks_[block].first_edge; edge != no_edge; edge = edges_[edge].next) {
+        const BlockIndex before = edges_[edge].from;
         if (!is_ancestor(header, before)) {
           // To an outer loop, an entry from the side is one more way into this loop.
-          auto& entries = predecessors_[header];
-          if (block != header && entries.size() < most_entries) entries.push_back(before);
+          if (block != header && marks_[header].edges < most_entries) add_edge(before, header);
           continue;
         }
-        is_header_[header] = true;
         const BlockIndex member = representative(before);
         if (member == header) continue;
-        outermost_[member] = headers_[member] = header;
+        marks_[member].outermost = marks_[member].header = header;
         pending_.push_back(member);
       }
     }
@@ -109,10 +136,9 @@ class LoopTree::Finder {
 
   const FlowGraph& graph_;
   std::vector<Node>& nodes_;
-  Predecessors predecessors_;
-  std::vector<bool> is_header_;
-  std::vector<BlockIndex> headers_;  // Of the smallest loop around each block, other than its own.
-  std::vector<BlockIndex> outermost_;
+  std::vector<Marks> marks_;
+  std::vector<Edge> edges_;
+  std::vector<std::pair<BlockIndex, std::uint32_t>> stack_;  // Blocks, and their next successors.
   std::vector<BlockIndex> preorder_;
   std::vector<BlockIndex> pending_;
   BlockIndex finished_ = 0;

@@ -78,10 +78,10 @@ std::vector<Path> cheapest_paths(const Body& body, std::size_t count, EdgeCost c
 
     auto operator<=>(const Tail&) const = default;
   };
-  std::vector<std::vector<Tail>> tails(body.blocks.size());
+  std::vector<SmallVector<Tail, 2>> tails(body.blocks.size());
   for (std::size_t from = body.blocks.size(); from-- > 0;) {
     const BasicBlock& block = body.blocks[from];
-    std::vector<Tail>& own = tails[from];
+    SmallVector<Tail, 2>& own = tails[from];
     if (!body.is_loop && block.successors.empty()) {
       // The end of an inner loop's trip is the path's end only if there is no other.
       constexpr std::int64_t last_resort = std::int64_t{1} << 40;
@@ -130,7 +130,7 @@ BranchOdds odds_of(const Body& body, const BasicBlock& block, const Conditions& 
 }
 
 Paths find_paths(const Body& body, const Conditions& conditions,
-                 std::optional<std::uint64_t> through) {
+                 std::optional<std::uint64_t> through, bool only_first) {
   if (body.blocks.size() == 1) return {{{0}}};
   constexpr std::size_t likeliest_kept = 14;
   std::vector<std::vector<std::int64_t>> surprises;
@@ -158,6 +158,7 @@ Paths find_paths(const Body& body, const Conditions& conditions,
       return surprise(from, way) - (*through >= block.address && *through < block.end ? reward : 0);
     }));
   }
+  if (only_first) return through ? found : Paths{cheapest_paths(body, 1, surprise)};
   // Enough to tell whether any is left out, even if all those added below are among them.
   std::vector<Path> likely = cheapest_paths(body, likeliest_kept + 4, surprise);
   const std::size_t known = likely.size();

@@ -31,7 +31,7 @@ struct Paths {
 // Ways once round a loop, or from a function's entry to its end; never none. The first passes
 // through the address `through`, if given.
 Paths find_paths(const Body& body, const Conditions& conditions,
-                 std::optional<std::uint64_t> through);
+                 std::optional<std::uint64_t> through, bool only_first = false);
 
 // Which way the path goes wherever it has a choice, and why. `place` words an address.
 std::vector<BranchChoice> choices_on(const Body& body, const Conditions& conditions,

@@ -30,17 +30,24 @@ void drop_idle_parts(Trace& trace) {
 
 Outline& Outlines::at(CodeAddress place) {
   if (const auto after = by_entry_.upper_bound(place); after != by_entry_.begin()) {
-    Outline& known = std::prev(after)->second;
-    if (place < known.function().entry.at(known.function().end)) return known;
+    auto& [known, last_use] = std::prev(after)->second;
+    if (place < known.function().entry.at(known.function().end)) {
+      last_use = trims_;
+      return known;
+    }
   }
   auto function = code.function_at(place);
   const CodeAddress entry = function->entry;
-  return by_entry_.try_emplace(entry, code, isa, std::move(function)).first->second;
+  return by_entry_.try_emplace(entry, Kept{{code, isa, std::move(function)}, trims_})
+      .first->second.outline;
 }
 
+// Decoding again costs less than keeping more instructions than the caches hold.
 void Outlines::trim() {
-  constexpr std::size_t most_kept = 128;
-  if (by_entry_.size() > most_kept) by_entry_.clear();
+  constexpr std::size_t longest_idle = 16;
+  ++trims_;
+  std::erase_if(by_entry_,
+                [&](const auto& kept) { return kept.second.last_use + longest_idle < trims_; });
 }
 
 Walk::Walk(Outlines& outlines, Nest nest, const Conditions& conditions, const TraceOptions& options)
@@ -130,12 +137,36 @@ void Walk::iterate() {
   run_frame(frame);
 }
 
-bool Walk::run() {
+bool Walk::runs_one_loop() const {
+  return nest_.is_loop && !options_.enters_looping_callees &&
+         root_.tree().loops()[root_.tree().loop_of(entry_)].children.empty();
+}
+
+// An innermost loop with one way round, which enters no callee. No value can change its trace.
+bool Walk::has_no_choice() {
+  if (!nest_.is_loop || !conditions_.calls.places.empty()) return false;
+  const LoopTree& tree = root_.tree();
+  const LoopIndex loop = tree.loop_of(entry_);
+  const auto stays = [&](BlockIndex to) { return tree.holds(loop, to); };
+  const auto enters = [&](const Instruction& instruction) {
+    const Call* call = is_call(instruction.flow) ? root_.call_at(instruction.address) : nullptr;
+    return call != nullptr && call->callee.entry &&
+           (options_.enters_looping_callees || !outlines_.code.has_loops(*call->callee.entry));
+  };
+  const auto chooses = [&](BlockIndex index) {
+    const BasicBlock& block = root_.block(index);
+    return std::ranges::count_if(block.successors, stays) > 1 ||
+           conditions_.branches.at(nest_.entry.at(block.last)).origin >= ConditionOrigin::option ||
+           (block.has_call && std::ranges::any_of(root_.instructions(index), enters));
+  };
+  return tree.loops()[loop].children.empty() &&
+         std::ranges::none_of(tree.loops()[loop].own_blocks, chooses);
+}
+
+// A first iteration finds the inputs that count trips, and which loads move.
+void Walk::survey() {
   constexpr int most_surveys = 4;
-  constexpr int longest_period = 64;
-  constexpr int least_sample = 16;
-  if (entry_ == no_block) return true;
-  // A first iteration finds the inputs that count trips, and which loads move.
+  if (runs_one_loop()) evaluator_.seek_no_counts();
   surveys_ = true;
   std::optional<Interpreter> before;
   for (int survey = 0; survey == 0 || (found_count_ && survey < most_surveys); ++survey) {
@@ -149,7 +180,13 @@ bool Walk::run() {
     steps_.clear();
     iterate();
   }
+}
 
+bool Walk::run() {
+  constexpr int longest_period = 64;
+  constexpr int least_sample = 16;
+  if (entry_ == no_block) return true;
+  if (!has_no_choice()) survey();
   surveys_ = has_drawn_ = is_cut_short_ = false;
   steps_.clear();
   starts_.clear();

@@ -146,20 +146,19 @@ std::optional<CodeAddress> Walk::callee_of(Frame& frame, const Instruction& inst
 
 bool Walk::may_enter(CodeAddress place, CodeAddress callee) {
   constexpr std::size_t deepest = 24;
-  const Outline& outline = outlines_.at(callee);
-  OmittedCall omitted{place, outline.function().symbol};
+  OmittedCall::Reason reason = OmittedCall::Reason::unseen;
   if (std::ranges::count(callers_, callee) != 0) {
-    omitted.reason = OmittedCall::Reason::recursive;
-  } else if (!options_.enters_looping_callees && !outline.tree().loops().empty()) {
-    omitted.reason = OmittedCall::Reason::has_loops;
+    reason = OmittedCall::Reason::recursive;
+  } else if (!options_.enters_looping_callees && outlines_.code.has_loops(callee)) {
+    reason = OmittedCall::Reason::has_loops;
   } else if (is_full() || callers_.size() > deepest) {
-    omitted.reason = OmittedCall::Reason::too_large;
+    reason = OmittedCall::Reason::too_large;
     is_cut_short_ = true;
-  } else if (outline.block_from(callee) != no_block) {
+  } else if (outlines_.at(callee).block_from(callee) != no_block) {
     return true;
   }
   if (std::ranges::count(trace_.omitted_calls, place, &OmittedCall::place) == 0) {
-    trace_.omitted_calls.push_back(std::move(omitted));
+    trace_.omitted_calls.push_back({place, outlines_.code.symbol_at(callee), reason});
   }
   return false;
 }

@@ -15,7 +15,8 @@
 
 namespace takt {
 
-// The outlines of an input's functions. Each stays where it is until the next trim().
+// The outlines of an input's functions. Each stays where it is until the next trim(), which drops
+// those that were not used lately.
 class Outlines {
  public:
   Outlines(Code& code, Isa isa) : code(code), isa(isa) {}
@@ -27,7 +28,12 @@ class Outlines {
   Isa isa;
 
  private:
-  std::map<CodeAddress, Outline> by_entry_;
+  struct Kept {
+    Outline outline;
+    std::size_t last_use = 0;
+  };
+  std::map<CodeAddress, Kept> by_entry_;
+  std::size_t trims_ = 0;
 };
 
 // Runs a nest for TraceMaker. trace.cpp starts and ends it, walk.cpp follows its calls and
@@ -130,6 +136,9 @@ class Walk {
   };
 
   // trace.cpp
+  bool runs_one_loop() const;
+  bool has_no_choice();
+  void survey();
   void begin_survey();
   void lead_in();
   void leap(LoopIndex loop, const Interpreter& before, const std::vector<bool>& skip);

@@ -104,7 +104,11 @@ std::optional<CodeAddress> CalleeFinder::definition_of(std::uint32_t image,
 Callee CalleeFinder::starting_at(CodeAddress entry) {
   constexpr int deepest = 100;
   const Function& function = programs_[entry.image].function_at(entry.section, entry.address);
-  const std::string_view symbol = function.address == entry.address ? function.symbol : "";
+  const bool is_start = function.address == entry.address;
+  const std::string_view symbol = is_start ? function.symbol : "";
+  if (const auto returns = function.returns.get(); returns && is_start) {
+    return {symbol, entry, *returns};
+  }
   Callee callee{symbol, entry};
   if (depth_ == deepest) return callee;
   // While it is being looked at it counts as returning, which settles recursion.
@@ -122,9 +126,12 @@ Callee CalleeFinder::starting_at(CodeAddress entry) {
     callee = named(entry, symbol, 0);
   } else {
     callee.returns = !name_says_no_return(symbol, true) && has_way_out(entry, function.end);
+    if (is_start) function.returns.set(callee.returns);
   }
   --depth_;
-  return known->second = callee;
+  known->second = callee;
+  if (is_start && function.returns.get().has_value()) known_.erase(known);
+  return callee;
 }
 
 // Whatever the format and the linker, a stub is a few instructions that jump through a slot.

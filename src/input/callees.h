@@ -42,7 +42,7 @@ class CalleeFinder {
 
   std::span<const Program> programs_;
   mc::Decoder& decoder_;
-  std::map<CodeAddress, Callee> known_;
+  std::map<CodeAddress, Callee> known_;  // Those that Function::returns does not settle.
   std::unordered_multimap<std::string_view, Definition> definitions_;  // Made when first needed.
   int depth_ = 0;
 };

@@ -1,5 +1,12 @@
 #include "input/flow_graph.h"
 
+#include <algorithm>
+#include <functional>
+#include <string>
+#include <utility>
+
+#include "support/hash.h"
+
 namespace takt {
 namespace {
 
@@ -11,12 +18,17 @@ bool jumps_within(const ScannedInstruction& step, const Extent& extent) {
   return step.jumps_directly() && step.target >= extent.begin && step.target < extent.end;
 }
 
-void add_edge(FlowGraph& graph, BasicBlock& from, std::uint64_t address) {
-  const BasicBlock* to = entry_before(graph, address);
-  // A jump into the middle of an instruction, as over a lock prefix, has no block to go to.
-  if (to == nullptr || to->address != address) return;
-  const auto index = static_cast<BlockIndex>(to - graph.data());
-  if (from.successors.empty() || from.successors[0] != index) from.successors.push_back(index);
+bool is_large(const Extent& extent) {
+  constexpr std::uint64_t most_usual_bytes = 256 << 10;
+  return extent.end - extent.begin > most_usual_bytes;
+}
+
+void tell_loops(const Extent& extent, bool has_loops) {
+  const Function& function = extent.program->function_at(extent.section, extent.begin);
+  if (function.end == extent.end &&
+      extent == extent_around(*extent.program, extent.section, extent.begin)) {
+    function.has_loops.set(has_loops);
+  }
 }
 
 }  // namespace
@@ -30,20 +42,43 @@ Extent extent_around(const Program& program, std::size_t section, std::uint64_t 
   return {&program, section, first->address, last->end};
 }
 
-LoopTree FlowGraphBuilder::build(const Extent& extent) {
-  scan(extent);
-  return LoopTree(connect(extent), extent.start());
+std::shared_ptr<const LoopTree> FlowGraphBuilder::build(const Extent& extent) {
+  const auto make = [&] {
+    auto tree = std::make_shared<const LoopTree>(connect(extent), extent.start());
+    tell_loops(extent, !tree->loops().empty());
+    return tree;
+  };
+  if (!is_large(extent)) return make();
+  Program::LargeTrees& large = *extent.program->large;
+  const std::lock_guard lock(large.mutex);
+  std::shared_ptr<const LoopTree>& tree = large.trees[{extent.section, extent.begin, extent.end}];
+  return tree ? tree : tree = make();
 }
 
-LoopTree FlowGraphBuilder::build_if_cyclic(const Extent& extent) {
-  return LoopTree(scan(extent) ? connect(extent) : FlowGraph(), extent.start());
+bool FlowGraphBuilder::may_loop(const Extent& extent) {
+  scan(extent);
+  const bool goes_back = std::ranges::any_of(transfers_, [&](std::uint32_t index) {
+    const ScannedInstruction& step = steps_[index];
+    return step.flow == Flow::indirect_jump ||
+           (jumps_within(step, extent) && step.target <= step.address);
+  });
+  if (!goes_back) tell_loops(extent, false);
+  return goes_back;
+}
+
+FunctionFlow FlowGraphBuilder::flow_of(const Extent& function,
+                                       std::shared_ptr<const LoopTree> tree) {
+  const Program& program = *function.program;
+  std::vector<Call> calls = calls_in(function, tree->graph());
+  return {function.start(), function.end,
+          program.symbol_of(program.function_at(function.section, function.begin)), std::move(tree),
+          std::move(calls)};
 }
 
 std::vector<Call> FlowGraphBuilder::calls_in(const Extent& function, const FlowGraph& graph) {
-  if (function != scanned_) scan(function);
-  JumpTargets targets(function.code(), graph, *decoder_);
+  JumpTargets targets(function.code(), graph, *decoder_, function.begin, function.end);
   std::vector<Call> calls;
-  for (const ScannedInstruction& step : steps_) {
+  const auto add = [&](const ScannedInstruction& step) {
     const bool jumps = step.flow == Flow::jump || step.flow == Flow::conditional_jump;
     const bool leaves = step.flow == Flow::indirect_jump
                             ? graph[block_at(graph, step.address)].successors.empty()
@@ -54,30 +89,68 @@ std::vector<Call> FlowGraphBuilder::calls_in(const Extent& function, const FlowG
     if (leaves || (step.calls() && !reads_pc)) {
       calls.push_back({step.address, leaves, callees_.callee_of(function.start(), step, &targets)});
     }
+  };
+  if (function == scanned_) {
+    calls.reserve(transfers_.size() / 2);
+    for (const std::uint32_t index : transfers_) add(steps_[index]);
+  } else {
+    Scanner scanner(function.code(), function.begin, function.end, *decoder_);
+    for (ScannedInstruction step; scanner.next(step);) add(step);
   }
   return calls;
 }
 
-// Fills steps_, and tells whether control may go backward.
-bool FlowGraphBuilder::scan(const Extent& extent) {
-  scanned_ = extent;
-  constexpr std::size_t usual_length = 3;
-  steps_.clear();
-  steps_.reserve((extent.end - extent.begin) / usual_length);
-  bool goes_back = false;
-  Scanner scanner(extent.code(), extent.begin, extent.end, *decoder_);
-  for (ScannedInstruction step; scanner.next(step);) {
-    steps_.push_back(step);
-    goes_back = goes_back || step.flow == Flow::indirect_jump ||
-                (jumps_within(step, extent) && step.target <= step.address);
+CodeDigest FlowGraphBuilder::digest_of(const Extent& function) {
+  scan(function);
+  const ByteView bytes = function.code().view(function.begin, function.end);
+  std::string masked(bytes.begin(), bytes.end());
+  CodeDigest digest;
+  for (const ScannedInstruction& step : steps_) {
+    digest.instructions += step.padding ? 0 : 1;
+    if (step.relocated) digest.bytes = combined_hash(digest.bytes, digest.instructions);
+    if (step.distance_bits == 0 || jumps_within(step, function)) continue;
+    char* const distance = &masked[step.address - function.begin + step.distance_at];
+    for (int i = 0; i < 4; ++i) {
+      distance[i] = static_cast<char>(distance[i] & ~(step.distance_bits >> (8 * i)));
+    }
   }
-  return goes_back;
+  digest.bytes = combined_hash(digest.bytes, std::hash<std::string>()(masked));
+  digest.outline = digest.instructions;
+  for (const std::uint32_t index : transfers_) {
+    const ScannedInstruction& step = steps_[index];
+    if (step.padding) continue;
+    digest.outline = combined_hash(
+        digest.outline, 256 * static_cast<int>(step.flow) + static_cast<int>(step.condition));
+  }
+  return digest;
 }
 
-FlowGraph FlowGraphBuilder::connect(const Extent& extent) {
-  std::vector<bool> is_target(extent.end - extent.begin);
-  for (ScannedInstruction& step : steps_) {
-    if (jumps_within(step, extent)) is_target[step.target - extent.begin] = true;
+// Fills steps_ and transfers_.
+void FlowGraphBuilder::scan(const Extent& extent) {
+  if (std::exchange(scanned_, extent) == extent) return;
+  steps_.clear();
+  steps_.reserve(room_for_instructions(extent.end - extent.begin));
+  Scanner scanner(extent.code(), extent.begin, extent.end, *decoder_);
+  while (scanner.next(steps_.emplace_back())) {
+  }
+  steps_.pop_back();
+  // Without a branch, which would often be guessed wrongly.
+  transfers_.resize(steps_.size());
+  std::size_t count = 0;
+  for (std::uint32_t index = 0; const ScannedInstruction& step : steps_) {
+    transfers_[count] = index++;
+    count += step.flow != Flow::next ? 1 : 0;
+  }
+  transfers_.resize(count);
+}
+
+// Also fills starts_ and ends_.
+FlowGraph FlowGraphBuilder::make_blocks(const Extent& extent) {
+  constexpr BlockIndex jumped_to = no_block - 1;
+  starts_.assign(extent.end - extent.begin + 1, no_block);
+  for (const std::uint32_t index : transfers_) {
+    ScannedInstruction& step = steps_[index];
+    if (jumps_within(step, extent)) starts_[step.target - extent.begin] = jumped_to;
     // What follows a call that never returns is other code, which a jump or a table leads to.
     if (step.flow == Flow::call && (step.relocated || step.target != step.end())) {
       step.never_returns = !callees_.callee_of(extent.start(), step, nullptr).returns;
@@ -85,47 +158,70 @@ FlowGraph FlowGraphBuilder::connect(const Extent& extent) {
   }
 
   FlowGraph graph;
-  std::vector<const ScannedInstruction*> last_steps;  // Of each block, but for padding.
-  bool open = false;
+  graph.reserve(transfers_.size() + transfers_.size() / 4 + 1);
+  ends_.clear();
+  const auto start_at = [&](const ScannedInstruction& step) -> BlockIndex& {
+    return starts_[step.address - extent.begin];
+  };
+  const ScannedInstruction* const end = steps_.data() + steps_.size();
   bool reached = true;
-  for (const ScannedInstruction& step : steps_) {
-    if (is_target[step.address - extent.begin] || (!open && (reached || !step.padding))) {
-      graph.push_back({.address = step.address});
-      last_steps.push_back(&step);
-    } else if (!open) {
-      continue;  // Padding that nothing runs.
+  for (const ScannedInstruction* first = steps_.data(); first != end; ++first) {
+    if (!reached && first->padding && start_at(*first) != jumped_to) continue;  // Nothing runs it.
+    start_at(*first) = static_cast<BlockIndex>(graph.size());
+    BasicBlock& block = graph.emplace_back();
+    const ScannedInstruction* last = first;
+    for (;; ++last) {
+      if (last->flow != Flow::next) {
+        if (!last->calls()) break;
+        block.has_call = true;
+        if (last->never_returns) break;
+      }
+      if (last + 1 == end || start_at(last[1]) == jumped_to) break;
     }
-    BasicBlock& block = graph.back();
-    block.end = step.end();
-    block.last = step.address;
-    block.flow = step.never_returns ? Flow::trap : step.flow;
-    block.has_call = block.has_call || step.calls();
-    block.tests_unequal = step.condition == ConditionCode::not_equal;
-    ++block.instructions;
-    if (!step.padding) last_steps.back() = &step;
+    block.address = first->address;
+    block.end = last->end();
+    block.last = last->address;
+    block.instructions = static_cast<std::uint32_t>(last + 1 - first);
+    block.flow = last->never_returns ? Flow::trap : last->flow;
+    block.tests_unequal = last->condition == ConditionCode::not_equal;
     reached = falls_through(block.flow);
-    open = reached && step.flow != Flow::conditional_jump;
+    const ScannedInstruction* worker = last;
+    while (worker != first && worker->padding) --worker;
+    ends_.push_back(worker);
+    first = last;
   }
+  return graph;
+}
 
+FlowGraph FlowGraphBuilder::connect(const Extent& extent) {
+  scan(extent);
+  FlowGraph graph = make_blocks(extent);
   for (std::size_t i = 0; i < graph.size(); ++i) {
-    BasicBlock& block = graph[i];
-    const ScannedInstruction& last = *last_steps[i];
-    if (falls_through(block.flow)) add_edge(graph, block, block.end);
-    if (jumps_within(last, extent)) add_edge(graph, block, last.target);
+    auto& successors = graph[i].successors;
+    const auto add_edge = [&](std::uint64_t address) {
+      const BlockIndex to = starts_[address - extent.begin];
+      // A jump into the middle of an instruction, as over a lock prefix, has no block to go to.
+      if (to < graph.size() && (successors.empty() || successors[0] != to)) {
+        successors.push_back(to);
+      }
+    };
+    if (falls_through(graph[i].flow)) add_edge(graph[i].end);
+    if (jumps_within(*ends_[i], extent)) add_edge(ends_[i]->target);
   }
   // Following a register is slow, so it is done only where a jump leads to the code after the call.
   JumpTargets targets(extent.code(), graph, *decoder_);
   for (std::size_t i = 0; i < graph.size(); ++i) {
-    const ScannedInstruction& last = *last_steps[i];
+    const ScannedInstruction& last = *ends_[i];
     if (last.flow == Flow::indirect_call &&
         !callees_.callee_of(extent.start(), last, &targets).returns) {
       graph[i].flow = Flow::trap;
       graph[i].successors.clear();
     }
   }
-  // A disassembly without sizes is all one extent, whose steps are too many to keep.
-  if (constexpr std::size_t most_kept = 100'000; steps_.size() > most_kept) {
+  if (is_large(extent)) {
     steps_ = std::vector<ScannedInstruction>();
+    transfers_ = std::vector<std::uint32_t>();
+    starts_ = std::vector<BlockIndex>();
     scanned_ = {};
   }
   connect_jump_tables(extent, graph, *decoder_);

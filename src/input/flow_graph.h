@@ -29,30 +29,36 @@ struct Extent {
 // A function, with the neighbours from which only a doubtful label parts it.
 Extent extent_around(const Program& program, std::size_t section, std::uint64_t address);
 
-// Serves one thread, and reuses its buffer.
+// Serves one thread, and reuses its buffers.
 class FlowGraphBuilder {
  public:
   explicit FlowGraphBuilder(std::span<const Program> programs)
       : decoder_(std::make_unique<mc::Decoder>(programs[0].image->isa)),
         callees_(programs, *decoder_) {}
 
-  LoopTree build(const Extent& extent);
-  // Gives an empty tree, quickly, where no jump could close a cycle.
-  LoopTree build_if_cyclic(const Extent& extent);
+  std::shared_ptr<const LoopTree> build(const Extent& extent);
+  // Tells quickly of most code without loops that no jump could close a cycle.
+  bool may_loop(const Extent& extent);
 
-  // The calls and tail calls of a function, whose blocks `graph` has.
-  std::vector<Call> calls_in(const Extent& function, const FlowGraph& graph);
+  // `tree` is of the extent that holds the function.
+  FunctionFlow flow_of(const Extent& function, std::shared_ptr<const LoopTree> tree);
+  CodeDigest digest_of(const Extent& function);
 
   mc::Decoder& decoder() { return *decoder_; }
 
  private:
-  bool scan(const Extent& extent);
+  std::vector<Call> calls_in(const Extent& function, const FlowGraph& graph);
+  void scan(const Extent& extent);
   FlowGraph connect(const Extent& extent);
+  FlowGraph make_blocks(const Extent& extent);
 
   std::unique_ptr<mc::Decoder> decoder_;  // It stays in place when the builder moves.
   CalleeFinder callees_;
   Extent scanned_;
   std::vector<ScannedInstruction> steps_;
+  std::vector<std::uint32_t> transfers_;         // The steps after which control may go elsewhere.
+  std::vector<BlockIndex> starts_;               // By byte, the block that starts there.
+  std::vector<const ScannedInstruction*> ends_;  // By block, its last step but for padding.
 };
 
 // Gives jumps through tables the edges that close loops. The tables are not read: their targets

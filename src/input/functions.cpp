@@ -140,11 +140,20 @@ Program::Program(const mc::CodeImage& image, Origin origin, mc::Decoder& decoder
   for (const CodeSection& section : image.sections) {
     functions.push_back(labelled_functions(section, is_text()));
     (is_text() ? merge_inner_labels : add_called_functions)(section, functions.back(), decoder);
+    std::vector<std::uint32_t>& stretches = stretches_.emplace_back();
+    for (std::uint32_t i = 0; i < functions.back().size(); ++i) {
+      const std::uint64_t end = functions.back()[i].end - section.address;
+      stretches.resize((end + stretch_bytes - 1) / stretch_bytes, i);
+    }
   }
 }
 
 const Function& Program::function_at(std::size_t section, std::uint64_t address) const {
-  return *entry_before(functions[section], address);
+  const std::vector<Function>& all = functions[section];
+  if (address >= all.back().address) return all.back();
+  std::size_t index = stretches_[section][(address - all[0].address) / stretch_bytes];
+  while (all[index].end <= address) ++index;
+  return all[index];
 }
 
 CodeAddress Program::start_of(std::size_t section) const {

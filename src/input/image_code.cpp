@@ -15,7 +15,7 @@ class ImageCode final : public Code {
   std::shared_ptr<const FunctionFlow> function_at(CodeAddress place) override {
     constexpr std::size_t most_kept = 256;  // So that a walk over a library stays small.
     const Program& program = programs_[place.image];
-    const Function& function = program.function_at(place.section, place.address);
+    const Function& function = holder_of(place);
     const CodeAddress entry = place.at(function.address);
     if (const auto known = functions_.find(entry); known != functions_.end()) return known->second;
     if (functions_.size() == most_kept) functions_.clear();
@@ -25,12 +25,32 @@ class ImageCode final : public Code {
                             function.end <= extent_.end;
     if (!is_covered) {
       extent_ = extent_around(program, place.section, place.address);
-      tree_ = std::make_shared<const LoopTree>(builder_.build(extent_));
+      tree_ = builder_.build(extent_);
     }
     const Extent own{&program, place.section, function.address, function.end};
-    return functions_[entry] = std::make_shared<const FunctionFlow>(
-               FunctionFlow{entry, function.end, program.symbol_of(function), tree_,
-                            builder_.calls_in(own, tree_->graph())});
+    return functions_[entry] = std::make_shared<const FunctionFlow>(builder_.flow_of(own, tree_));
+  }
+
+  bool has_loops(CodeAddress place) override {
+    const std::optional<bool> known = holder_of(place).has_loops.get();
+    if (known) return *known;
+    const auto function = function_at(place);
+    if (const auto told = holder_of(place).has_loops.get()) return *told;
+    // Its tree covers its neighbours too.
+    const BlockIndex entry = block_at(function->tree->graph(), function->entry.address);
+    const bool found = entry != no_block && function->tree->body_from(entry).has_inner_loops;
+    holder_of(place).has_loops.set(found);
+    return found;
+  }
+
+  std::string symbol_at(CodeAddress place) override {
+    return programs_[place.image].symbol_of(holder_of(place));
+  }
+
+  CodeDigest digest_at(CodeAddress place) override {
+    const Function& function = holder_of(place);
+    return builder_.digest_of(
+        {&programs_[place.image], place.section, function.address, function.end});
   }
 
   void decode(CodeAddress begin, std::uint64_t end, std::vector<Instruction>& code) override {
@@ -46,6 +66,10 @@ class ImageCode final : public Code {
   void finish(Block& block) override { builder_.decoder().finish(block); }
 
  private:
+  const Function& holder_of(CodeAddress place) const {
+    return programs_[place.image].function_at(place.section, place.address);
+  }
+
   std::span<const Program> programs_;
   std::span<const Instruments> instruments_;
   FlowGraphBuilder builder_;

@@ -88,6 +88,7 @@ struct Input::State {
   Diagnostics warnings;
   bool literal;
   bool from_source = false;
+  std::shared_ptr<const MappedFile> mapping;  // If the images point into it.
 };
 
 Input Input::from_file(const std::string& path, const InputOptions& options) {
@@ -105,14 +106,17 @@ Input Input::from_file(const std::string& path, const InputOptions& options) {
     constexpr std::size_t largest_copied = 48 * limits::mebibyte;
     std::string_view contents = file->contents();
     std::shared_ptr<const void> storage = file;
-    if (contents.size() <= largest_copied) {
+    const bool is_copied = contents.size() <= largest_copied;
+    if (is_copied) {
       const auto copy = std::make_shared<std::string>(read_file(path));
       contents = *copy;
       storage = copy;
     }
-    return Input(std::make_shared<State>(
+    const auto state = std::make_shared<State>(
         path, mc::read_object_file(path, contents, std::move(storage), options.listing.isa, path),
-        Origin::object, options));
+        Origin::object, options);
+    if (!is_copied) state->mapping = file;
+    return Input(state);
   }
   return from_contents(display_name(path), read_file(path), options);
 }
@@ -152,6 +156,11 @@ bool Input::is_text() const { return state_->from_source || state_->programs[0].
 std::span<const mc::CodeImage> Input::images() const { return state_->images; }
 
 const Diagnostics& Input::warnings() const { return state_->warnings; }
+
+void Input::require_unchanged() const {
+  if (!state_->mapping || !state_->mapping->was_rewritten()) return;
+  fail("{} was overwritten while takt read it", state_->mapping->path());
+}
 
 std::vector<CodeAddress> Input::function_entries() const {
   std::vector<CodeAddress> entries;

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -28,6 +29,8 @@ struct InputOptions {
   bool find_loops = true;  // If false, unmarked input is one region, as llvm-mca and OSACA have it.
   std::size_t longest_whole = SIZE_MAX;  // With more instructions it has loops all the same.
   int jobs = 0;                          // Threads for the search for loops; 0 is one for each CPU.
+  // If all functions are searched for loops, those threads show it each that has instructions.
+  std::function<void(const FunctionFlow&, const CodeDigest&)> on_function;
 };
 
 // How much of a Region to fill in. Each leaves out more than the one before.
@@ -54,6 +57,9 @@ class Input {
   bool is_text() const;  // Assembly or source, to whose lines ListedInstruction::line refers.
   std::span<const mc::CodeImage> images() const;  // Several for an archive.
   const Diagnostics& warnings() const;
+
+  // A large binary is read in place. Throws if it has been written to since it was opened.
+  void require_unchanged() const;
 
   std::vector<CodeAddress> function_entries() const;  // Of all, whatever the options select.
 

@@ -31,31 +31,42 @@ std::optional<LinkedValue> JumpTargets::target_of(std::uint64_t address,
   budget_ = most_instructions_searched;
   const BlockIndex block = block_at(graph_, address);
   if (block == no_block) return std::nullopt;
-  const std::vector<Instruction>& code = code_of(block);
-  const Instruction* jump = entry_before(code, address);
-  if (jump == nullptr || jump->address != address) return std::nullopt;
-  const Point point{block, static_cast<std::size_t>(jump - code.data())};
+  Instruction jump;
+  if (!decode_bound(section_, address, graph_[block].end, decoder_, jump)) return std::nullopt;
+  const Point point{block, address};
 
-  if (!jump->accesses.empty() && jump->accesses[0].loads) {
+  if (!jump.accesses.empty() && jump.accesses[0].loads) {
     // Outside a stub, only the slots below the table's base cannot be a structure's fields.
-    const Address& slot = jump->accesses[0].address;
+    const Address& slot = jump.accesses[0].address;
     if (table && slot.base && !slot.index && (is_stub || slot.offset < 0)) {
       return LinkedValue{no_symbol, static_cast<std::int64_t>(*table + slot.offset), true};
     }
-    return loaded_by(*jump, point);
+    return loaded_by(jump, point);
   }
-  if (jump->reads.empty()) return std::nullopt;
-  Address target{.base = jump->reads[0].reg};
-  for (const Operand& operand : jump->operands) {
+  if (jump.reads.empty()) return std::nullopt;
+  Address target{.base = jump.reads[0].reg};
+  for (const Operand& operand : jump.operands) {
     if (operand.kind == Operand::Kind::immediate) target.offset = operand.value;
   }
   return value_of(target, point);
 }
 
+std::span<const std::pair<BlockIndex, BlockIndex>> JumpTargets::edges_to(BlockIndex block) {
+  if (edges_.empty()) {
+    for (const BasicBlock& from : entries_between(graph_, begin_, end_)) {
+      for (const BlockIndex to : from.successors) edges_.emplace_back(to, &from - graph_.data());
+    }
+    std::ranges::sort(edges_);
+  }
+  return std::ranges::equal_range(edges_, block, {}, &std::pair<BlockIndex, BlockIndex>::first);
+}
+
 const std::vector<Instruction>& JumpTargets::code_of(BlockIndex block) {
   const auto [entry, is_new] = decoded_.try_emplace(block);
-  if (is_new)
+  if (is_new) {
+    entry->second.reserve(graph_[block].instructions);
     decode_all(section_, graph_[block].address, graph_[block].end, decoder_, entry->second);
+  }
   return entry->second;
 }
 
@@ -63,23 +74,24 @@ std::optional<LinkedValue> JumpTargets::value_of(Register reg, Point point) {
   std::optional<LinkedValue> value;
   std::unordered_set<BlockIndex> seen;
   for (std::vector<Point> pending{point}; !pending.empty();) {
-    auto [block, index] = pending.back();
+    const auto [block, address] = pending.back();
     pending.pop_back();
     const std::vector<Instruction>& code = code_of(block);
-    index = std::min(index, code.size());
+    std::size_t index = entries_between(code, 0, address).size();
     for (; index > 0 && !changes(code[index - 1], reg, decoder_.isa()); --index) {
       if (--budget_ < 0) return std::nullopt;
     }
     if (index > 0) {
-      const std::optional<LinkedValue> result = result_of(reg, {block, index - 1});
+      const std::optional<LinkedValue> result = result_of(reg, code[index - 1], block);
       if (!result || value.value_or(*result) != *result) return std::nullopt;
       value = result;
       continue;
     }
-    if (predecessors_.empty()) predecessors_ = predecessors_of(graph_);
-    if (block == 0 || predecessors_[block].empty()) return std::nullopt;
-    for (const BlockIndex before : predecessors_[block]) {
-      if (seen.insert(before).second) pending.push_back({before, SIZE_MAX});
+    if (block == 0 || graph_[block].address == begin_) return std::nullopt;
+    const auto edges = edges_to(block);
+    if (edges.empty()) return std::nullopt;
+    for (const auto& [to, before] : edges) {
+      if (seen.insert(before).second) pending.push_back({before, UINT64_MAX});
     }
   }
   return value;
@@ -105,6 +117,11 @@ std::optional<LinkedValue> JumpTargets::loaded_by(const Instruction& instruction
   if (!access.loads || access.segment != 0 || access.bytes != decoder_.isa()->pointer_bytes) {
     return std::nullopt;
   }
+  // Where an instruction can name a slot in full, what a register points to is none.
+  if (decoder_.isa()->memory_operands && access.address.base &&
+      access.address.symbol == no_symbol) {
+    return std::nullopt;
+  }
   // A slot's address is a constant, so a pointer that is itself loaded leads to none.
   if (std::exchange(seeks_slot_, true)) return std::nullopt;
   const std::optional<LinkedValue> slot = value_of(access.address, point);
@@ -113,8 +130,9 @@ std::optional<LinkedValue> JumpTargets::loaded_by(const Instruction& instruction
   return LinkedValue{slot->symbol, slot->offset, true};
 }
 
-std::optional<LinkedValue> JumpTargets::result_of(Register reg, Point point) {
-  const Instruction& instruction = code_of(point.block)[point.index];
+std::optional<LinkedValue> JumpTargets::result_of(Register reg, const Instruction& instruction,
+                                                  BlockIndex block) {
+  const Point point{block, instruction.address};
   for (const LinearResult& result : instruction.linear_results) {
     if (result.reg.id() == reg.id()) return value_of(result.value, point);
   }

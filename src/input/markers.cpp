@@ -1,6 +1,7 @@
 #include "input/markers.h"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <limits>
 #include <map>
@@ -142,22 +143,39 @@ struct ByteMarker {
   bool begins = false;
 };
 
+// Several times as fast as memmem on a library, since it looks only at a byte that is rare there.
+std::vector<std::size_t> places_of(ByteView wanted, ByteView code) {
+  constexpr std::size_t samples = 4096;
+  std::array<std::uint16_t, 256> counts{};
+  for (std::size_t i = 0; i < code.size(); i += 1 + code.size() / samples) ++counts[code[i]];
+  const std::size_t rarest =
+      std::ranges::min_element(wanted, {}, [&](std::uint8_t byte) { return counts[byte]; }) -
+      wanted.begin();
+  std::vector<std::size_t> places;
+  for (std::size_t at = 0; at + wanted.size() <= code.size();) {
+    const auto* found = static_cast<const std::uint8_t*>(
+        std::memchr(&code[at + rarest], wanted[rarest], code.size() - at - wanted.size() + 1));
+    if (found == nullptr) break;
+    at = found - code.data() - rarest;
+    const bool fits = std::ranges::equal(code.subspan(at, wanted.size()), wanted);
+    if (fits) places.push_back(at);
+    at += fits ? wanted.size() : 1;
+  }
+  return places;
+}
+
 std::vector<ByteMarker> byte_markers(const CodeSection& section, Isa isa) {
   std::vector<ByteMarker> markers;
   for (const text::MarkerPattern& pattern : isa->text().rules.markers) {
     const Bytes bytes = parse_hex(pattern.bytes);
     const Bytes lead = pattern.lead.empty() ? Bytes() : parse_hex(pattern.lead);
-    for (ByteView rest = section.bytes; !rest.empty();) {
-      const auto* found = static_cast<const std::uint8_t*>(
-          memmem(rest.data(), rest.size(), bytes.data(), bytes.size()));
-      if (found == nullptr) break;
-      const ByteView before(section.bytes.data(), found);
+    for (const std::size_t place : places_of(bytes, section.bytes)) {
+      const ByteView before = section.bytes.first(place);
       const bool led =
           before.size() >= lead.size() && std::ranges::equal(before.last(lead.size()), lead);
       const std::size_t extra = led ? lead.size() : 0;
       markers.push_back({section.address + before.size() - extra,
                          static_cast<std::uint8_t>(bytes.size() + extra), pattern.begins});
-      rest = section.bytes.subspan(before.size() + bytes.size());
     }
   }
   std::ranges::sort(markers, {}, &ByteMarker::address);

@@ -54,25 +54,26 @@ class RegionReader {
   DecodedCode decode(const Route& route) {
     DecodedCode code;
     // Instructions are large, so that growing the list would take longer than decoding.
-    constexpr std::size_t usual_length = 3;
     std::size_t bytes = 0;
     for (const CodeRange& range : route) bytes += range.end - range.begin;
-    code.instructions.reserve(
-        std::min<std::size_t>(bytes / usual_length, limits::region_instructions));
-    Instruction instruction;
+    const auto room =
+        std::min<std::size_t>(room_for_instructions(bytes), limits::region_instructions) + 1;
+    code.instructions.reserve(room);
+    code.sections.reserve(room);
     for (const auto& [section, begin, end] : route) {
       for (std::uint64_t address = begin; address < end;) {
+        Instruction& instruction = code.instructions.emplace_back();
         if (!decode_bound(image_.sections[section], address, end, decoder_, instruction)) {
+          code.instructions.pop_back();
           if (!code.first_skipped) code.first_skipped = {section, address};
           address += image_.isa->instruction_alignment;
           continue;
         }
-        if (code.instructions.size() == limits::region_instructions) {
+        if (code.instructions.size() > limits::region_instructions) {
           fail("{} has a region of more than the limit of {} instructions", image_.name,
                limits::region_instructions);
         }
         address = instruction.end();
-        code.instructions.push_back(instruction);
         code.sections.push_back(section);
       }
     }
@@ -108,10 +109,10 @@ class RegionReader {
 
   void read_paths(const Conditions& conditions) {
     const Body& body = selection_.body;
-    const Paths found = find_paths(body, conditions, selection_.through);
+    const Paths found =
+        find_paths(body, conditions, selection_.through, style_.detail >= Detail::headline);
     std::size_t instructions = 0;
     for (const Path& path : found.paths) {
-      if (instructions > 0 && style_.detail >= Detail::headline) break;
       if (instructions > limits::region_instructions) {
         region_.more_paths = true;
         break;
@@ -140,7 +141,7 @@ class RegionReader {
     region_.entry = body.entry;
     region_.more_paths = region_.more_paths || found.more;
     region_.choices = choices_on(body, conditions, found.paths[0], [&](std::uint64_t address) {
-      return place_name(program_, body.entry.section, address);
+      return style_.detail == Detail::bare ? "" : place_name(program_, body.entry.section, address);
     });
     region_.is_graph = true;
     region_.has_inner_loops = body.has_inner_loops;

@@ -1,7 +1,6 @@
 #include "input/scan.h"
 
 #include <algorithm>
-#include <optional>
 
 namespace takt {
 
@@ -17,34 +16,27 @@ bool decode_bound(const CodeSection& section, std::uint64_t address, std::uint64
 
 void decode_all(const CodeSection& section, std::uint64_t begin, std::uint64_t end,
                 mc::Decoder& decoder, std::vector<Instruction>& code) {
-  Instruction instruction;
-  for (; begin < end && decode_bound(section, begin, end, decoder, instruction);
-       begin = instruction.end()) {
-    code.push_back(instruction);
+  for (; begin < end; begin = code.back().end()) {
+    if (!decode_bound(section, begin, end, decoder, code.emplace_back())) return code.pop_back();
   }
 }
 
 Scanner::Scanner(const CodeSection& section, std::uint64_t begin, std::uint64_t end,
                  mc::Decoder& decoder)
-    : bytes_(section.view(begin, end)),
+    : section_(section),
       address_(begin),
+      end_(end),
       references_(entries_between(section.references, begin, end)),
       decoder_(decoder) {}
 
-bool Scanner::next(ScannedInstruction& instruction) {
-  if (bytes_.empty()) return false;
-  if (const std::optional<mc::Step> step = decoder_.step(bytes_, address_)) {
-    instruction = {*step, address_};
-  } else {
+bool Scanner::read_ahead() {
+  if (address_ >= end_) return false;
+  taken_ = 0;
+  count_ = decoder_.steps(section_.view(address_, end_), address_, ahead_);
+  if (count_ == 0) {
     const auto length = static_cast<std::uint8_t>(
-        std::min<std::size_t>(decoder_.isa()->instruction_alignment, bytes_.size()));
-    instruction = {{.length = length, .flow = Flow::trap, .padding = true}, address_};
-  }
-  bytes_ = bytes_.subspan(instruction.length);
-  address_ = instruction.end();
-  while (!references_.empty() && references_.front().address < address_) {
-    instruction.relocated = true;
-    references_ = references_.subspan(1);
+        std::min<std::uint64_t>(decoder_.isa()->instruction_alignment, end_ - address_));
+    ahead_[count_++] = {.length = length, .flow = Flow::trap, .padding = true};
   }
   return true;
 }

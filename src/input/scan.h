@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -11,6 +12,9 @@
 namespace takt {
 
 using CodeSection = mc::CodeImage::Section;
+
+// Enough places for the instructions of that many bytes, as a rule.
+constexpr std::size_t room_for_instructions(std::uint64_t bytes) { return bytes / 3; }
 
 // Decodes the instruction that starts [address, end), and binds the symbols that it names.
 bool decode_bound(const CodeSection& section, std::uint64_t address, std::uint64_t end,
@@ -37,11 +41,28 @@ class Scanner {
  public:
   Scanner(const CodeSection& section, std::uint64_t begin, std::uint64_t end, mc::Decoder& decoder);
 
-  bool next(ScannedInstruction& instruction);
+  bool next(ScannedInstruction& instruction) {
+    if (taken_ == count_ && !read_ahead()) return false;
+    static_cast<mc::Step&>(instruction) = ahead_[taken_];
+    instruction.address = address_;
+    instruction.relocated = instruction.never_returns = false;
+    address_ += ahead_[taken_++].length;
+    for (; !references_.empty() && references_.front().address < address_;
+         references_ = references_.subspan(1)) {
+      instruction.relocated = true;
+    }
+    return true;
+  }
 
  private:
-  ByteView bytes_;
+  bool read_ahead();
+
+  const CodeSection& section_;
   std::uint64_t address_;
+  std::uint64_t end_;
+  std::array<mc::Step, 16> ahead_;
+  std::size_t count_ = 0;
+  std::size_t taken_ = 0;
   std::span<const mc::CodeImage::Reference> references_;
   mc::Decoder& decoder_;
 };

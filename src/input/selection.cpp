@@ -166,6 +166,19 @@ class RegionSelector {
     return extents;
   }
 
+  // Gives their innermost loops.
+  std::vector<Body> show_functions(const Extent& extent, FlowGraphBuilder& builder) const {
+    std::shared_ptr<const LoopTree> tree;
+    for (Extent own = extent; own.begin < extent.end; own.begin = own.end) {
+      own.end = extent.program->function_at(extent.section, own.begin).end;
+      const CodeDigest digest = builder.digest_of(own);
+      if (digest.instructions == 0) continue;
+      if (!tree) tree = builder.build(extent);
+      options_.on_function(builder.flow_of(own, tree), digest);
+    }
+    return tree ? innermost_loops(*tree) : std::vector<Body>();
+  }
+
   std::vector<Selection> loops() const {
     constexpr std::uint64_t bytes_worth_a_thread = 64 << 10;
     const std::vector<Extent> work = extents();
@@ -178,7 +191,9 @@ class RegionSelector {
     Progress progress("functions", work.size());
     const auto make_worker = [&] {
       return [&, builder = FlowGraphBuilder(programs_)](std::size_t i) mutable {
-        return innermost_loops(builder.build_if_cyclic(work[i]));
+        if (options_.on_function && functions_.empty()) return show_functions(work[i], builder);
+        return builder.may_loop(work[i]) ? innermost_loops(*builder.build(work[i]))
+                                         : std::vector<Body>();
       };
     };
     parallel_map(work.size(), threads, make_worker, [&](std::size_t i, std::vector<Body>&& loops) {
@@ -217,7 +232,7 @@ class RegionSelector {
           Selection{&program, Region::Kind::whole, mc::demangle_briefly(program.symbol_of(whole))});
       if (options_.find_loops) {
         region.body =
-            builder.build({&program, place.section, whole.address, whole.end}).body_from(0);
+            builder.build({&program, place.section, whole.address, whole.end})->body_from(0);
       } else {
         region.listed = route;
       }
@@ -310,10 +325,10 @@ class RegionSelector {
     std::vector<Selection> regions;
     FlowGraphBuilder builder(programs_);
     for (const auto& [program, section, address] : spots) {
-      const LoopTree tree = builder.build(extent_around(*program, section, address));
-      const LoopIndex loop = tree.loop_at(address);
+      const auto tree = builder.build(extent_around(*program, section, address));
+      const LoopIndex loop = tree->loop_at(address);
       if (loop == no_loop) continue;
-      regions.emplace_back(selection_of(programs_, tree.body_of(loop))).through = address;
+      regions.emplace_back(selection_of(programs_, tree->body_of(loop))).through = address;
     }
     return regions;
   }

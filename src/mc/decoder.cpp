@@ -152,12 +152,18 @@ bool Decoder::decode(ByteView bytes, std::uint64_t address, Instruction& instruc
 
 std::optional<Step> Decoder::step(ByteView bytes, std::uint64_t address) {
   Step step;
-  if (state_->semantics->recall_step(bytes, address, step)) return step;
-  step.length = static_cast<std::uint8_t>(state_->read(bytes, address));
-  if (step.length == 0) return std::nullopt;
+  return steps(bytes, address, {&step, 1}) == 0 ? std::nullopt : std::optional(step);
+}
+
+std::size_t Decoder::steps(ByteView bytes, std::uint64_t address, std::span<Step> steps) {
+  if (const std::size_t count = state_->semantics->recall_steps(bytes, address, steps)) {
+    return count;
+  }
+  Step& step = steps[0] = {.length = static_cast<std::uint8_t>(state_->read(bytes, address))};
+  if (step.length == 0) return 0;
   state_->semantics->describe_flow(state_->inst, address, step);
-  state_->semantics->remember_step(bytes, address, step);
-  return step;
+  state_->semantics->complete_step(state_->inst, bytes.first(step.length), address, step);
+  return 1;
 }
 
 void Decoder::bind_symbol(Instruction& instruction, SymbolId symbol, std::int64_t addend) {

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -15,8 +16,12 @@ namespace takt::mc {
 struct Step {
   std::uint8_t length = 0;
   Flow flow = Flow::next;
-  bool padding = false;                           // A nop, or a trap of the kind that fills gaps.
+  bool padding : 1 = false;  // A nop, or a trap of the kind that fills gaps.
+  // The bits that hold a distance to other code or to data, in the little-endian word at that byte.
+  // An ISA need not tell.
+  std::uint8_t distance_at : 4 = 0;
   ConditionCode condition = ConditionCode::none;  // Of a conditional jump.
+  std::uint32_t distance_bits = 0;
   std::uint64_t target = 0;
 };
 
@@ -45,6 +50,8 @@ class Decoder {
 
   // A quicker decoding, for finding loops.
   std::optional<Step> step(ByteView bytes, std::uint64_t address);
+  // As many in a row as are quick to give, and their number. That is 0 only at a bad encoding.
+  std::size_t steps(ByteView bytes, std::uint64_t address, std::span<Step> steps);
 
   // Applies a relocation: the instruction refers to symbol + addend, with no pc-relative bias.
   void bind_symbol(Instruction& instruction, SymbolId symbol, std::int64_t addend);

@@ -30,11 +30,14 @@ class Semantics {
   // The flow and target alone, which is all that a scan for loops needs.
   virtual void describe_flow(const llvm::MCInst& inst, std::uint64_t address, Step& step) = 0;
 
-  // An ISA that is slow to decode may keep a table of the steps that it has seen.
-  virtual bool recall_step(ByteView /*bytes*/, std::uint64_t /*address*/, Step& /*step*/) {
-    return false;
+  // Then finds the step's distance, if the ISA can. It may keep the step for recall_steps().
+  virtual void complete_step(const llvm::MCInst& /*inst*/, ByteView /*encoding*/,
+                             std::uint64_t /*address*/, Step& /*step*/) {}
+  // Fills in steps for as long as it has seen their like, and gives their number.
+  virtual std::size_t recall_steps(ByteView /*bytes*/, std::uint64_t /*address*/,
+                                   std::span<Step> /*steps*/) {
+    return 0;
   }
-  virtual void remember_step(ByteView /*bytes*/, std::uint64_t /*address*/, const Step& /*step*/) {}
 
   // Makes the instruction's address or linear result refer to a symbol.
   virtual void bind_symbol(Instruction& instruction, SymbolId symbol, std::int64_t addend) = 0;

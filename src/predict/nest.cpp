@@ -176,8 +176,12 @@ NestTime NestPredictor::predict(const Trace& trace, const Conditions& conditions
   const Bounds bounds = state_->bounds.bounds(lowered);
   const double each = 1.0 / trace.iterations;
 
+  const double heaviest = std::ranges::max(trace.steps, {}, &TraceStep::weight).weight;
+  const bool skips =
+      trace.mispredictions == 0 && state_->predictor.skips(lowered, bounds, heaviest * each);
   // No rounding takes a pass below its bounds.
-  const std::vector<double> smooth = state_->simulate(bounds);
+  const std::vector<double> smooth =
+      skips ? std::vector(trace.steps.size(), 1e-9) : state_->simulate(bounds);
   const double pass = std::max(std::reduce(smooth.begin(), smooth.end()), 1e-9);
   const double raised = std::max(bounds.cycles() / pass, 1.0);
   std::vector<double> charged = smooth;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "predict/caches/misses.h"
+#include "predict/ceiling.h"
 #include "predict/lowering.h"
 #include "predict/sim/simulator.h"
 
@@ -18,6 +19,7 @@ struct Predictor::State {
 
   Model model;
   Engine engine;
+  double least_wanted = 0;
   Lowering lowering;
   LoweredBlock lowered;  // Its assumptions are those of every block, and so are never copied.
   BoundsEngine bounds;
@@ -78,10 +80,17 @@ StreamSet Predictor::streams_of(const Block& block) {
                       cpu().memory.scalable_vector_bytes);
 }
 
+void Predictor::skip_below(double cycles) { state_->least_wanted = cycles; }
+
+bool Predictor::skips(const LoweredBlock& lowered, const Bounds& bounds, double weight) const {
+  return weight * bounds.cycles() < state_->least_wanted &&
+         weight * ceiling_of(lowered, bounds) < state_->least_wanted;
+}
+
 Prediction Predictor::predict(const LoweredBlock& lowered) {
   const Bounds bounds = state_->bounds.bounds(lowered);
   Prediction prediction{bounds.cycles(), bounds.bottleneck(), bounds};
-  if (state_->engine == Engine::simulate) {
+  if (state_->engine == Engine::simulate && !skips(lowered, bounds)) {
     const SteadyState steady = state_->simulator.steady_state(lowered, bounds);
     prediction.cycles = steady.cycles;
     prediction.bottleneck = steady.bottleneck;

@@ -40,6 +40,11 @@ class Predictor {
   Prediction predict(const LoweredBlock& lowered);
   Prediction predict(const Block& block) { return predict(lower(block)); }
 
+  // From now on, what cannot take this many cycles is not simulated, and gets its largest bound.
+  void skip_below(double cycles);
+  // Whether that holds of a block whose time counts `weight` times.
+  bool skips(const LoweredBlock& lowered, const Bounds& bounds, double weight = 1) const;
+
   StreamSet streams_of(const Block& block);
   // Until the next call, a block with the accesses of `path` has these streams, which know the
   // loops around it.

@@ -90,15 +90,18 @@ void Ranking::add(RegionSummary summary) {
   with_placeholders_ += summary.has_placeholder;
   unrunnable_ += summary.lacks_feature;
   with_warnings_ += has_other_warnings(summary);
-  entries_.push_back({count_++, std::move(summary)});
-  if (most_ != 0 && entries_.size() >= 4 * most_) keep_slowest();
+  if (summary.cycles() >= least_cycles_) entries_.push_back({count_, std::move(summary)});
+  ++count_;
+  if (most_ != 0 && entries_.size() >= 2 * most_) keep_slowest();
 }
 
 void Ranking::keep_slowest() {
   std::ranges::sort(entries_, {}, [](const Entry& entry) {
     return std::pair(-entry.summary.cycles(), entry.order);
   });
-  if (most_ != 0 && entries_.size() > most_) entries_.resize(most_);
+  if (most_ == 0 || entries_.size() <= most_) return;
+  entries_.resize(most_);
+  least_cycles_ = entries_.back().summary.cycles();
 }
 
 std::vector<std::size_t> Ranking::slowest() {

@@ -26,6 +26,8 @@ class Ranking {
   explicit Ranking(std::size_t most) : most_(most) {}
 
   void add(RegionSummary summary);
+  // What takes fewer cycles will not be kept.
+  double least_cycles() const { return least_cycles_; }
   // The places in the stream of those that it keeps, and a way to give them in more detail.
   std::vector<std::size_t> slowest();
   void replace(std::size_t rank, RegionSummary summary) {
@@ -45,6 +47,7 @@ class Ranking {
 
   std::size_t most_;
   std::vector<Entry> entries_;
+  double least_cycles_ = 0;
   std::size_t count_ = 0;
   std::size_t with_calls_ = 0;
   std::size_t with_placeholders_ = 0;

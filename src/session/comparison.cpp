@@ -1,6 +1,7 @@
 #include "session/comparison.h"
 
 #include <algorithm>
+#include <functional>
 #include <numeric>
 #include <utility>
 
@@ -15,8 +16,9 @@ namespace takt::session {
 namespace {
 
 // A profile's conditions are of one version, and would make the two do different work.
-Request for_one_version(Request request, const Request& other) {
+Request for_one_version(Request request, const Request& other, Survey& survey) {
   request.prediction.profile.reset();
+  request.input.options.on_function = std::bind_front(&Survey::add, &survey);
   if (!takes_compiler_flags(request.input.path) && takes_compiler_flags(other.input.path)) {
     request.input.options.compiler_flags.clear();
   }
@@ -71,7 +73,7 @@ void compare_regions(const Session& before, const Session& after, int jobs,
        {std::pair(&before, &report.before), {&after, &report.after}}) {
     LoopIndices all(session->input().region_count());
     std::iota(all.begin(), all.end(), 0);
-    predict_regions(*session, all, jobs, *version);
+    predict_regions(*session, all, jobs, report.nests, *version);
   }
   for (const LoopPair& pair : pair_regions(report.before.loops, report.after.loops)) {
     const VersionLoop& old_loop = report.before.loops[pair.before];
@@ -90,8 +92,8 @@ void compare_regions(const Session& before, const Session& after, int jobs,
 }  // namespace
 
 Comparison::Comparison(const Request& old_request, const Request& new_request)
-    : before(for_one_version(old_request, new_request)),
-      after(for_one_version(new_request, old_request)),
+    : before(for_one_version(old_request, new_request, surveys_[0])),
+      after(for_one_version(new_request, old_request, surveys_[1])),
       unpredicted_before_(named_version(old_request.input, new_request.input)),
       unpredicted_after_(named_version(new_request.input, old_request.input)),
       selection_(new_request.input.options),
@@ -100,11 +102,12 @@ Comparison::Comparison(const Request& old_request, const Request& new_request)
     required_module(*profile_, before.input());
 }
 
-VersionsReport Comparison::compare(std::optional<double> fail_above, bool all) const {
+VersionsReport Comparison::compare(std::optional<double> fail_above, bool all, NestDetail nests) {
   VersionsReport report{.before = unpredicted_before_,
                         .after = unpredicted_after_,
                         .fail_above = fail_above,
-                        .all = all};
+                        .all = all,
+                        .nests = nests};
   report.before.cpu = before.cpu().name;
   report.after.cpu = after.cpu().name;
   for (const Diagnostics& more : {before.warnings(), after.warnings()}) {
@@ -120,9 +123,13 @@ VersionsReport Comparison::compare(std::optional<double> fail_above, bool all) c
       (selection_.function.empty() && !either_has(Region::Kind::loop))) {
     compare_regions(before, after, selection_.jobs, report);
   } else {
-    compare_functions(before, after, selection_, profile_.get(), report);
+    compare_functions(Contents(before, surveys_[0].take(), selection_, profile_.get()),
+                      Contents(after, surveys_[1].take(), selection_, profile_.get()), selection_,
+                      report);
     list_unpaired(report);
   }
+  before.input().require_unchanged();
+  after.input().require_unchanged();
   return report;
 }
 

@@ -8,7 +8,6 @@
 #include <utility>
 
 #include "explain/versions/functions.h"
-#include "session/version_contents.h"
 #include "support/progress.h"
 
 namespace takt::session {
@@ -25,14 +24,22 @@ struct Finding {
 
 class FunctionComparison {
  public:
-  FunctionComparison(const Session& before, const Session& after, const InputOptions& selection,
-                     const Profile* profile, VersionsReport& report)
-      : before_(before, selection, profile),
-        after_(after, selection, profile),
+  FunctionComparison(Contents before, Contents after, const InputOptions& selection,
+                     VersionsReport& report)
+      : before_(std::move(before)),
+        after_(std::move(after)),
         selection_(selection),
         report_(report) {
+    before_.decode_changes(after_, selection.jobs);
+    after_.decode_changes(before_, selection.jobs);
+    const auto link = [&](std::size_t side) {
+      link_functions((side == 0 ? before_ : after_).functions);
+      return true;
+    };
+    parallel_map(2, thread_count(selection.jobs), [&] { return link; }, [](std::size_t, bool) {});
     pair_functions(before_.functions, after_.functions);
-    if (!report.all && after.input().region_count() > most_unchanged) find_remote_functions();
+    if (!report.all && after_.session.input().region_count() > most_unchanged)
+      find_remote_functions();
     for (std::size_t index = 0; index < after_.functions.size(); ++index) {
       VersionFunction& function = after_.functions[index];
       function.is_judged = needs_timing(index);
@@ -130,8 +137,8 @@ class FunctionComparison {
     if (!function.partner || !function.is_judged) return finding;
     const TreeChange& change =
         finding.change.emplace(compare_trees(before.tree(*function.partner), after.tree(index)));
-    finding.main_loops = {before.describe(change.main_loops[0], *function.partner),
-                          after.describe(change.main_loops[1], index)};
+    finding.main_loops = {before.describe(change.main_loops[0], *function.partner, report_.nests),
+                          after.describe(change.main_loops[1], index, report_.nests)};
     return finding;
   }
 
@@ -179,7 +186,7 @@ class FunctionComparison {
                              may_skip(*side, index));
         }
       }
-      predict_regions(side->session, regions, selection_.jobs, *version, is_brief);
+      predict_regions(side->session, regions, selection_.jobs, report_.nests, *version, is_brief);
     }
   }
 
@@ -261,8 +268,8 @@ class FunctionComparison {
     const VersionFunction& b = after_.functions[new_index];
     TreeChange change = std::move(finding.change).value_or(TreeChange());
     // Only constants differ, as the addresses of data do in a program that is not relocatable.
-    if (change.obstacle == TreeChange::Obstacle::too_large && a.opcodes == b.opcodes &&
-        a.hash != b.hash)
+    if (change.obstacle == TreeChange::Obstacle::too_large && !a.opcodes.empty() &&
+        a.opcodes == b.opcodes && a.hash != b.hash)
       change = {};
     VersionPair whole{{report_.before.loops.size(), report_.after.loops.size(), b.match},
                       {change.verdict, Change::Basis::call, change.percent()},
@@ -308,8 +315,8 @@ class FunctionComparison {
 
 }  // namespace
 
-void predict_regions(const Session& session, const LoopIndices& regions, int jobs, Version& version,
-                     const std::vector<bool>& is_brief) {
+void predict_regions(const Session& session, const LoopIndices& regions, int jobs, NestDetail nests,
+                     Version& version, const std::vector<bool>& is_brief) {
   // Warnings read better with the instructions' text, but a library's takes long to print.
   constexpr std::size_t most_with_text = 1000;
   constexpr std::size_t regions_per_thread = 32;
@@ -323,7 +330,7 @@ void predict_regions(const Session& session, const LoopIndices& regions, int job
           i < is_brief.size() && is_brief[i]
               ? worker.analyze({.explanation = std::nullopt, .nests = NestDetail::ranked})
                     .explanation.summary
-              : worker.summarize(session.input(), region);
+              : worker.summarize(session.input(), region, nests);
       VersionLoop loop = describe_version(region, std::move(summary), worker.predictor());
       loop.region = regions[i];
       return loop;
@@ -337,14 +344,9 @@ void predict_regions(const Session& session, const LoopIndices& regions, int job
                });
 }
 
-void compare_functions(const Session& before, const Session& after, const InputOptions& selection,
-                       const Profile* profile, VersionsReport& report) {
-  if (!report.all && selection.function.empty() && after.input().region_count() > most_unchanged &&
-      have_same_code(before.input(), after.input())) {
-    report.skipped = after.input().region_count();
-    return;
-  }
-  FunctionComparison(before, after, selection, profile, report).compare();
+void compare_functions(Contents before, Contents after, const InputOptions& selection,
+                       VersionsReport& report) {
+  FunctionComparison(std::move(before), std::move(after), selection, report).compare();
 }
 
 }  // namespace takt::session

@@ -109,9 +109,9 @@ Isa isa_named(const std::string& typed) {
 
 std::optional<Syntax> syntax_named(std::string_view typed) {
   if (typed.empty()) return std::nullopt;
-  if (typed != "att" && typed != "intel")
-    fail_usage("--syntax takes att or intel, not '{}'", typed);
-  return typed == "intel" ? Syntax::intel : Syntax::standard;
+  const std::string name = to_lower(typed);
+  if (name != "att" && name != "intel") fail_usage("--syntax takes att or intel, not '{}'", typed);
+  return name == "intel" ? Syntax::intel : Syntax::standard;
 }
 
 void assume_trips(double trips, Conditions& conditions) {
@@ -222,6 +222,7 @@ void Session::analyze_variants(const std::function<void(std::vector<Variant>&&)>
   };
   parallel_map(input_.region_count(), threads(), make_worker,
                [&](std::size_t, std::vector<Variant>&& all) { consume(std::move(all)); });
+  input_.require_unchanged();
 }
 
 }  // namespace takt::session

@@ -70,6 +70,7 @@ class Session {
       return [&, worker = workers_.front().clone()](std::size_t place) mutable {
         if (parts.interruptible) stop_if_interrupted();
         const std::size_t index = only.empty() ? place : only[place];
+        if (parts.least_cycles != nullptr) worker.predictor().skip_below(*parts.least_cycles);
         load(worker, index, parts.listing);
         RegionResult result = analyze_loaded(worker, parts);
         return render(index, result);
@@ -77,6 +78,7 @@ class Session {
     };
     parallel_map(only.empty() ? count(parts.outer_nests) : only.size(), threads(), make_worker,
                  [&](std::size_t, auto&& done) { consume(std::forward<decltype(done)>(done)); });
+    input_.require_unchanged();
   }
 
   // Of the region that the worker has loaded, with its lines of source.

@@ -11,6 +11,12 @@
 namespace takt::session {
 namespace {
 
+VersionFunction named_function(const FunctionFlow& flow, const CodeDigest& digest) {
+  VersionFunction function = describe_function(flow, digest);
+  function.name = function.is_stripped() ? flow.symbol : mc::demangle_briefly(flow.symbol);
+  return function;
+}
+
 // The functions at these entries, and all that they may call.
 VersionFunctions catalogue(const Input& input, std::vector<CodeAddress> wanted, int jobs) {
   const std::vector<CodeAddress> entries = input.function_entries();
@@ -28,10 +34,8 @@ VersionFunctions catalogue(const Input& input, std::vector<CodeAddress> wanted, 
     const auto make_worker = [&] {
       return [&, code = input.code()](std::size_t index) {
         stop_if_interrupted();
-        VersionFunction function = describe_function(*code, input.isa(), fresh[index]);
-        function.name = mc::demangle_briefly(function.symbol);
-        function.file = input.images()[function.entry.image].name;
-        return function;
+        const auto flow = code->function_at(fresh[index]);
+        return named_function(*flow, code->digest_at(fresh[index]));
       };
     };
     parallel_map(fresh.size(), thread_count(jobs), make_worker,
@@ -40,39 +44,37 @@ VersionFunctions catalogue(const Input& input, std::vector<CodeAddress> wanted, 
                      if (call.entry && fresh.size() < entries.size()) wanted.push_back(*call.entry);
                    }
                    progress.advance();
-                   if (function.instructions > 0) functions.push_back(std::move(function));
+                   if (function.digest.instructions > 0) functions.push_back(std::move(function));
                  });
   }
-  std::ranges::sort(functions, {}, &VersionFunction::entry);
-  link_functions(functions);
   return functions;
 }
 
 }  // namespace
 
-bool have_same_code(const Input& before, const Input& after) {
-  using Image = mc::CodeImage;
-  const auto same_section = [](const Image::Section& a, const Image::Section& b) {
-    return a.file_offset && a.address == b.address && std::ranges::equal(a.bytes, b.bytes);
-  };
-  const auto same_slot = [](const Image::Slot& a, const Image::Slot& b) {
-    return a.address == b.address && a.symbol == b.symbol && a.target == b.target;
-  };
-  return std::ranges::equal(before.images(), after.images(), [&](const Image& a, const Image& b) {
-    return std::ranges::equal(a.sections, b.sections, same_section) &&
-           std::ranges::equal(a.slots, b.slots, same_slot);
-  });
+void Survey::add(const FunctionFlow& flow, const CodeDigest& digest) {
+  VersionFunction function = named_function(flow, digest);
+  const std::lock_guard lock(mutex_);
+  functions_.push_back(std::move(function));
 }
 
-Contents::Contents(const Session& session, const InputOptions& selection, const Profile* profile)
+Contents::Contents(const Session& session, VersionFunctions surveyed, const InputOptions& selection,
+                   const Profile* profile)
     : session(session),
-      observed(profile != nullptr ? module_of(*profile, session.input()) : nullptr) {
+      observed(profile != nullptr ? module_of(*profile, session.input()) : nullptr),
+      functions(std::move(surveyed)) {
   const Input& input = session.input();
   std::vector<CodeAddress> entries;
   for (std::size_t region = 0; region < input.region_count(); ++region)
     entries.push_back(input.region_entry(region));
-  functions = catalogue(input, selection.function.empty() ? input.function_entries() : entries,
-                        selection.jobs);
+  if (functions.empty()) {
+    functions = catalogue(input, selection.function.empty() ? input.function_entries() : entries,
+                          selection.jobs);
+  }
+  std::ranges::sort(functions, {}, &VersionFunction::entry);
+  for (VersionFunction& function : functions) {
+    function.file = input.images()[function.entry.image].name;
+  }
   regions.resize(functions.size());
   loops.resize(functions.size());
   is_named.resize(functions.size());
@@ -82,6 +84,21 @@ Contents::Contents(const Session& session, const InputOptions& selection, const 
     is_named[*holder] = !selection.function.empty();
     if (input.region_kind(region) == Region::Kind::loop) regions[*holder].push_back(region);
   }
+}
+
+void Contents::decode_changes(const Contents& other, int jobs) {
+  const Input& input = session.input();
+  const std::vector<VersionFunction*> changed = functions_to_decode(functions, other.functions);
+  Progress progress("functions decoded", changed.size());
+  const auto make_worker = [&] {
+    return [&, code = input.code()](std::size_t index) {
+      stop_if_interrupted();
+      decode_function(*code, input.isa(), *changed[index]);
+      return true;
+    };
+  };
+  parallel_map(changed.size(), thread_count(jobs), make_worker,
+               [&](std::size_t, bool) { progress.advance(); });
 }
 
 std::vector<bool> Contents::covered() const {
@@ -124,13 +141,15 @@ TreeVersion Workbench::tree(std::size_t function) {
           contents.observed != nullptr ? &contents.observed->conditions : nullptr};
 }
 
-VersionLoop Workbench::describe(std::optional<CodeAddress> header, std::size_t function) {
+VersionLoop Workbench::describe(std::optional<CodeAddress> header, std::size_t function,
+                                NestDetail detail) {
   const CodeAddress place = header.value_or(contents.functions[function].entry);
   const auto tree = code->function_at(place)->tree;
   const Body body = header ? tree->body_of(tree->loop_at(place.address))
                            : tree->body_from(block_at(tree->graph(), place.address));
   const Region& main = worker.load(input, body, {});
-  VersionLoop loop = describe_version(main, worker.summarize(input, main), worker.predictor());
+  VersionLoop loop =
+      describe_version(main, worker.summarize(input, main, detail), worker.predictor());
   for (const std::size_t region :
        contents.regions[function_holding(contents.functions, place).value_or(function)]) {
     if (input.region_entry(region) == header) loop.region = region;

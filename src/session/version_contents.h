@@ -3,8 +3,10 @@
 #include <cstddef>
 #include <map>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "explain/versions/functions.h"
@@ -14,12 +16,25 @@
 // One side of a comparison, as it is read before anything is paired.
 namespace takt::session {
 
-// Linked files whose code is the same to the byte, and calls the same.
-bool have_same_code(const Input& before, const Input& after);
+// The functions that an input shows while it is searched for loops, which spares a second reading.
+class Survey {
+ public:
+  // For InputOptions::on_function.
+  void add(const FunctionFlow& flow, const CodeDigest& digest);
+  VersionFunctions take() { return std::move(functions_); }
+
+ private:
+  std::mutex mutex_;
+  VersionFunctions functions_;
+};
 
 // One version, function by function.
 struct Contents {
-  Contents(const Session& session, const InputOptions& selection, const Profile* profile);
+  Contents(const Session& session, VersionFunctions surveyed, const InputOptions& selection,
+           const Profile* profile);
+
+  // Makes the hashes of its functions fit to compare with the other's, once that has done the same.
+  void decode_changes(const Contents& other, int jobs);
 
   // Whether some paired function may come to call it.
   std::vector<bool> covered() const;
@@ -42,7 +57,7 @@ struct Workbench {
   TreeVersion tree(std::size_t function);
 
   // A loop of any depth, or else the function itself.
-  VersionLoop describe(std::optional<CodeAddress> header, std::size_t function);
+  VersionLoop describe(std::optional<CodeAddress> header, std::size_t function, NestDetail detail);
 
   // By each feature that the CPU lacks, the first instruction that needs it.
   std::map<std::string, Unrunnable> unrunnable(std::size_t index);

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "explain/nest_summary.h"
 #include "explain/versions/loops.h"
 #include "explain/versions/trees.h"
 
@@ -55,10 +56,11 @@ struct VersionsReport {
   std::vector<std::string> unmatched;
   std::vector<Unrunnable> unrunnable;
 
-  std::optional<double> fail_above;  // In percent.
-  bool all = false;                  // List every loop, however many there are.
-  Diagnostics warnings;              // Of the CPUs and the inputs, each once.
-  bool interrupted = false;          // Some of the listed pairs were left untimed.
+  std::optional<double> fail_above;           // In percent.
+  bool all = false;                           // List every loop, however many there are.
+  NestDetail nests = NestDetail::every_case;  // Of the summaries. No verdict depends on it.
+  Diagnostics warnings;                       // Of the CPUs and the inputs, each once.
+  bool interrupted = false;                   // Some of the listed pairs were left untimed.
 
   // Why the two may not do the same work.
   Diagnostics doubts(const VersionPair& pair) const;

@@ -56,6 +56,7 @@ Worker Worker::clone() const {
 Region& Worker::load(const Input& input, std::size_t index, Detail detail) {
   is_bare_ = false;
   input_ = &input;
+  has_names_ = detail != Detail::bare;
   using enum RegionResult::Role;
   role_ = region;
   const Conditions& conditions = predictor_.assumptions().conditions;
@@ -88,6 +89,7 @@ NestPredictor& Worker::nests(const Input& input) {
 void Worker::add_nest_of(const Input& input, const Region& region, NestDetail detail,
                          RegionSummary& summary) {
   add_nest(region, nests(input), predictor_.assumptions().conditions, detail, summary);
+  if (!has_names_) return;
   for (OmittedCall& call : summary.omitted_calls) call.symbol = mc::demangle_briefly(call.symbol);
   if (summary.nest) demangle_parts(*summary.nest);
 }
@@ -101,10 +103,10 @@ void Worker::surround(const Input* input, const Region& region, bool reports_lev
   }
 }
 
-RegionSummary Worker::summarize(const Input& input, const Region& region) {
+RegionSummary Worker::summarize(const Input& input, const Region& region, NestDetail detail) {
   surround(&input, region, true);
   RegionSummary summary = takt::summarize(region, predictor_);
-  if (may_nest(region)) add_nest_of(input, region, NestDetail::every_case, summary);
+  if (may_nest(region)) add_nest_of(input, region, detail, summary);
   return summary;
 }
 
@@ -112,6 +114,7 @@ Region& Worker::load(const Input& input, const Body& body, const Conditions& con
                      Detail detail) {
   is_bare_ = false;
   input_ = &input;
+  has_names_ = detail != Detail::bare;
   role_ = RegionResult::Role::region;
   return region_ = input.region(body, conditions, decoder(input.isa()), detail);
 }

@@ -42,7 +42,8 @@ class Worker {
 
   RegionResult analyze(const Parts& parts);
   // Of any region of `input`.
-  RegionSummary summarize(const Input& input, const Region& region);
+  RegionSummary summarize(const Input& input, const Region& region,
+                          NestDetail detail = NestDetail::every_case);
   // It lasts until this is asked for another input.
   NestPredictor& nests(const Input& input);
   void forget_code() { nests_.reset(); }
@@ -74,6 +75,7 @@ class Worker {
   RegionResult::Role role_ = RegionResult::Role::region;
   const Input* input_ = nullptr;  // Of the region, unless that is bare.
   bool is_bare_ = false;
+  bool has_names_ = true;
   std::unique_ptr<Nests> nests_;
 };
 

@@ -340,28 +340,49 @@ TEST_F(Compare, BlamesAnUnseenCallOnTheFunctionThatMakesIt) {
 }
 
 #if defined(__x86_64__)
-TEST_F(Compare, SkipsALibraryWhoseCodeIsTheSame) {
-  const auto library = [&](const std::string& name, int last_multiplies) {
-    std::string text;
-    for (int i = 0; i <= 1000; ++i) {
-      text += fmt::format(".type f{0}, @function\nf{0}:{1}ret\n", i,
-                          loop(i == 1000 ? last_multiplies : 1, 4));
+TEST_F(Compare, SkipsWhatHasOnlyMovedInALargeLibrary) {
+  struct Edit {
+    int nops = 0;  // In the first function. They move all other code, and change its padding.
+    int multiplies = 1;
+    int trips = 4;
+  };
+  const auto library = [&](const std::string& name, const Edit& edit) {
+    std::string text = fmt::format(
+        ".bss\ncount: .zero 4\n.text\n.type first, @function\n"
+        "first: .fill {}, 1, 0x90\nret\n",
+        edit.nops);
+    for (int i = 0; i < 1000; ++i) {
+      text += fmt::format(
+          ".type f{0}, @function\nf{0}: call first; mov count(%rip), %eax\n{1}\n"
+          "{2}ret\n",
+          i, i % 100 == 0 ? ".p2align 5" : "", loop(1, 4));
     }
+    text += fmt::format(R"(
+        .type callee, @function; callee: .rept {}; imul %rax, %rax; .endr; ret
+        .type caller, @function; caller: 1: call callee; dec %rbx; jne 1b; ret
+        .type fixed, @function; fixed: 1: movl ${}, count(%rip)
+        2: imul %rax, %rax; decl count(%rip); jne 2b; dec %rbx; jne 1b; ret
+        )",
+                        edit.multiplies, edit.trips);
     test::run_tool(
         {"gcc", "-shared", "-nostdlib", "-o", folder.path(name), folder.write("all.s", text)});
     return folder.path(name);
   };
-  const auto compared = [](const std::string& a, const std::string& b) {
+  const std::string first = library("first", {});
+  const auto compared = [&](const Edit& edit) {
     return nlohmann::json::parse(
-        test::run_takt({"compare", "--cpu", "znver3", "--json", a, b}).out);
+        test::run_takt({"compare", "--cpu", "znver3", "--json", first, library("other", edit)})
+            .out);
   };
-  const std::string first = library("first", 1);
-  const auto same = compared(first, library("again", 1));
-  EXPECT_EQ(same["same"], 1001);
-  EXPECT_EQ(same["skipped"], 1001);
-  const auto changed = compared(first, library("changed", 2));
-  EXPECT_EQ(changed["same"], 1000);
-  EXPECT_EQ(changed["slower"], 1);
+  EXPECT_EQ(compared({})["skipped"], 1002);
+  EXPECT_EQ(compared({.nops = 7})["skipped"], 1002);
+  for (const auto& [edit, name] : {std::pair(Edit{.nops = 7, .multiplies = 3}, "caller"),
+                                   {Edit{.nops = 7, .trips = 40}, "fixed"}}) {
+    const auto changed = compared(edit);
+    EXPECT_EQ(changed["skipped"], 1001);
+    EXPECT_EQ(changed["slower"], 1);
+    EXPECT_THAT(changed["regions"].at(0)["name"].get<std::string>(), HasSubstr(name));
+  }
 }
 #endif
 

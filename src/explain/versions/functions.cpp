@@ -2,19 +2,19 @@
 
 #include <algorithm>
 #include <functional>
-#include <map>
 #include <tuple>
+#include <unordered_map>
 #include <utility>
 
 #include "explain/versions/plain_code.h"
-#include "explain/versions/unknowns.h"
+#include "support/hash.h"
 
 namespace takt {
 namespace {
 
 using FunctionIndices = std::vector<std::size_t>;
 
-std::uint64_t hash_of_text(const std::string& text) { return std::hash<std::string>()(text); }
+std::uint64_t hash_of_text(std::string_view text) { return std::hash<std::string_view>()(text); }
 
 class FunctionPairer {
  public:
@@ -23,23 +23,23 @@ class FunctionPairer {
 
   void pair() {
     using Function = VersionFunction;
-    const auto if_named = [](const Function& function, const std::string& key) {
-      return function.is_stripped() ? 0 : hash_of_text(key);
+    const auto if_named = [](const Function& function, std::string_view name,
+                             std::uint64_t more = 0) {
+      return function.is_stripped() ? 0 : combined_hash(hash_of_text(name), more);
     };
     const auto member = [](const Function& one) {
-      return one.file.ends_with(')') ? one.file.substr(one.file.rfind('(')) : "";
+      return hash_of_text(one.file.ends_with(')') ? one.file.substr(one.file.rfind('(')) : "");
     };
-    pair_by(Match::function, [&](const Function& one) {
-      return if_named(one, one.symbol + std::to_string(one.tree_hash));
-    });
     pair_by(Match::function,
-            [&](const Function& one) { return if_named(one, member(one) + one.symbol); });
+            [&](const Function& one) { return if_named(one, one.symbol, one.tree_hash); });
+    pair_by(Match::function,
+            [&](const Function& one) { return if_named(one, one.symbol, member(one)); });
     pair_by(Match::function, [&](const Function& one) { return if_named(one, one.symbol); });
     // A compiler's clone, such as dot.constprop.0, goes with its original.
     pair_by(Match::function, [&](const Function& one) {
       return one.name.find(".cold") != std::string::npos
                  ? 0
-                 : if_named(one, one.name.substr(0, one.name.find('.')));
+                 : if_named(one, std::string_view(one.name).substr(0, one.name.find('.')));
     });
     pair_by(Match::code, [](const Function& one) { return one.tree_hash; });
     pair_by_callers();
@@ -71,14 +71,19 @@ class FunctionPairer {
   // Equal keys pair off in order. 0 is none.
   template <typename KeyOf>
   void pair_by(Match match, KeyOf key_of) {
-    std::multimap<std::uint64_t, std::size_t> waiting;
-    for (const std::size_t index : unpaired(after_)) waiting.emplace(key_of(after_[index]), index);
-    for (const std::size_t index : unpaired(before_)) {
-      const std::uint64_t key = key_of(before_[index]);
-      const auto found = waiting.lower_bound(key);
-      if (key == 0 || found == waiting.end() || found->first != key) continue;
-      join(index, found->second, match);
-      waiting.erase(found);
+    const auto by_key = [&](const VersionFunctions& functions) {
+      std::vector<std::pair<std::uint64_t, std::size_t>> keyed;
+      for (const std::size_t index : unpaired(functions)) {
+        if (const std::uint64_t key = key_of(functions[index])) keyed.emplace_back(key, index);
+      }
+      std::ranges::sort(keyed);
+      return keyed;
+    };
+    const auto news = by_key(after_);
+    auto next = news.begin();
+    for (const auto& [key, index] : by_key(before_)) {
+      while (next != news.end() && next->first < key) ++next;
+      if (next != news.end() && next->first == key) join(index, (next++)->second, match);
     }
   }
 
@@ -100,6 +105,7 @@ class FunctionPairer {
     for (std::size_t next = 0; next < pending.size(); ++next) {
       const std::size_t caller = pending[next];
       const FunctionIndices olds = unpaired_callees(before_, caller);
+      if (olds.empty()) continue;
       const FunctionIndices news = unpaired_callees(after_, before_[caller].partner.value_or(0));
       for (std::size_t i = 0; olds.size() == news.size() && i < olds.size(); ++i) {
         if (olds.size() > 1 && likeness(before_[olds[i]], after_[news[i]]) < alike) continue;
@@ -133,13 +139,14 @@ class FunctionPairer {
     constexpr std::size_t most_tried = 400;  // For each, of those nearest in size.
     FunctionIndices news = unpaired(after_);
     std::erase_if(news, [&](std::size_t index) { return !after_[index].tree_has_loops; });
-    const auto size_of = [&](std::size_t index) { return after_[index].instructions; };
+    const auto size_of = [&](std::size_t index) { return after_[index].digest.instructions; };
     std::ranges::stable_sort(news, {}, size_of);
     std::vector<std::tuple<double, std::size_t, std::size_t>> candidates;
     for (const std::size_t index : unpaired(before_)) {
       if (!before_[index].tree_has_loops) continue;
       const auto middle = static_cast<std::size_t>(
-          std::ranges::lower_bound(news, before_[index].instructions, {}, size_of) - news.begin());
+          std::ranges::lower_bound(news, before_[index].digest.instructions, {}, size_of) -
+          news.begin());
       const std::size_t first = middle - std::min(middle, most_tried / 2);
       for (std::size_t i = first; i < std::min(news.size(), first + most_tried); ++i) {
         const double found = likeness(before_[index], after_[news[i]]);
@@ -175,27 +182,48 @@ class FunctionPairer {
 
 }  // namespace
 
-VersionFunction describe_function(Code& code, Isa isa, CodeAddress entry) {
-  const auto flow = code.function_at(entry);
-  const LoopTree& tree = *flow->tree;
-  VersionFunction function{.entry = flow->entry, .end = flow->end, .symbol = flow->symbol};
-  for (const BasicBlock& block : entries_between(tree.graph(), entry.address, flow->end)) {
-    function.has_loops = function.has_loops || tree.loop_at(block.address) != no_loop;
+VersionFunction describe_function(const FunctionFlow& flow, const CodeDigest& digest) {
+  const LoopTree& tree = *flow.tree;
+  VersionFunction function{.entry = flow.entry,
+                           .end = flow.end,
+                           .symbol = flow.symbol,
+                           .digest = digest,
+                           .hash = digest.bytes};
+  for (const BasicBlock& block : entries_between(tree.graph(), flow.entry.address, flow.end)) {
+    function.has_loops |= tree.loop_of(&block - tree.graph().data()) != no_loop;
   }
-  const std::vector<Instruction> instructions = instructions_of(code, *flow);
-  function.calls.reserve(flow->calls.size());
-  for (const Instruction& instruction : instructions) {
-    if (instruction.has(Trait::nop)) continue;
-    ++function.instructions;
-    ++function.opcodes[combined_hash(0, instruction.opcode) % function.opcodes.size()];
-  }
-  function.hash = hash_of_code(instructions, isa);
-  for (const Call& call : flow->calls) {
+  function.calls.reserve(flow.calls.size());
+  for (const Call& call : flow.calls) {
     if (!call.callee.returns) continue;
-    function.calls.push_back({call.callee.entry, std::string(call.callee.symbol),
-                              tree.loop_at(call.address) != no_loop, call.is_tail});
+    function.calls.push_back({call.callee.entry, call.callee.symbol,
+                              function.has_loops && tree.loop_at(call.address) != no_loop,
+                              call.is_tail});
   }
   return function;
+}
+
+std::vector<VersionFunction*> functions_to_decode(VersionFunctions& functions,
+                                                  const VersionFunctions& others) {
+  std::unordered_map<std::uint64_t, std::uint64_t> balances(functions.size());  // By outline.
+  for (const VersionFunction& one : functions) balances[one.digest.outline] += one.digest.bytes;
+  for (const VersionFunction& one : others) balances[one.digest.outline] -= one.digest.bytes;
+  std::vector<VersionFunction*> found;
+  for (VersionFunction& one : functions) {
+    if (balances[one.digest.outline] != 0) found.push_back(&one);
+  }
+  return found;
+}
+
+void decode_function(Code& code, Isa isa, VersionFunction& function) {
+  constexpr std::size_t kinds = 64;
+  const std::vector<Instruction> instructions =
+      instructions_of(code, *code.function_at(function.entry));
+  function.opcodes.resize(kinds);
+  for (const Instruction& instruction : instructions) {
+    if (!instruction.has(Trait::nop))
+      ++function.opcodes[combined_hash(0, instruction.opcode) % kinds];
+  }
+  function.hash = hash_of_code(instructions, isa);
 }
 
 std::optional<std::size_t> function_holding(const VersionFunctions& functions, CodeAddress place) {
@@ -207,9 +235,18 @@ std::optional<std::size_t> function_holding(const VersionFunctions& functions, C
 }
 
 void link_functions(VersionFunctions& functions) {
+  // Most calls go to a function's start, which is quicker to look up than to search for.
+  const auto key_of = [](CodeAddress place) {
+    return combined_hash(std::uint64_t{place.image} << 32 | place.section, place.address);
+  };
+  std::unordered_map<CodeAddress, std::size_t, decltype(key_of)> starts(functions.size());
+  for (const VersionFunction& function : functions) starts.emplace(function.entry, starts.size());
   for (std::size_t index = 0; index < functions.size(); ++index) {
     for (VersionFunction::Link& call : functions[index].calls) {
-      if (call.entry) call.function = function_holding(functions, *call.entry);
+      if (!call.entry) continue;
+      const auto start = starts.find(*call.entry);
+      call.function =
+          start != starts.end() ? start->second : function_holding(functions, *call.entry);
       if (!call.function) continue;
       // A cold part goes back into the middle of its function, which is no call.
       if (call.is_tail && functions[*call.function].entry != call.entry) {
@@ -227,8 +264,8 @@ void link_functions(VersionFunctions& functions) {
   std::vector<Tree> own;
   std::vector<std::pair<std::uint32_t, std::uint32_t>> links;  // The caller and the callee.
   for (const VersionFunction& function : functions) {
-    Tree& tree =
-        own.emplace_back(Tree{function.hash, 1.0 * function.instructions, function.has_loops});
+    Tree& tree = own.emplace_back(
+        Tree{function.hash, 1.0 * function.digest.instructions, function.has_loops});
     for (const VersionFunction::Link& call : function.calls) {
       tree.hash = combined_hash(tree.hash, call.entry ? 0 : hash_of_text(call.symbol));
       if (call.function) links.emplace_back(own.size() - 1, *call.function);
@@ -254,9 +291,12 @@ void link_functions(VersionFunctions& functions) {
 }
 
 double likeness(const VersionFunction& a, const VersionFunction& b) {
+  if (a.hash == b.hash) return 1;
   double shared = 0;
-  for (std::size_t i = 0; i < a.opcodes.size(); ++i) shared += std::min(a.opcodes[i], b.opcodes[i]);
-  return shared / std::max({a.instructions, b.instructions, 1U});
+  for (std::size_t i = 0; i < std::min(a.opcodes.size(), b.opcodes.size()); ++i) {
+    shared += std::min(a.opcodes[i], b.opcodes[i]);
+  }
+  return shared / std::max({a.digest.instructions, b.digest.instructions, 1U});
 }
 
 void pair_functions(VersionFunctions& before, VersionFunctions& after) {

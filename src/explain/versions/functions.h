@@ -1,11 +1,11 @@
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "explain/versions/loops.h"
@@ -17,22 +17,22 @@ namespace takt {
 struct VersionFunction {
   struct Link {
     std::optional<CodeAddress> entry;
-    std::string symbol;
+    std::string_view symbol;  // It lives with the input, as does `file`.
     bool is_in_loop = false;
     bool is_tail = false;
-    std::optional<std::size_t> function;  // Set by link_functions().
+    std::optional<std::uint32_t> function;  // Set by link_functions().
   };
 
   CodeAddress entry;
   std::uint64_t end = 0;
   std::string symbol;
-  std::string name;  // Demangled, without parameters.
-  std::string file;  // With the member of an archive.
+  std::string name;       // Demangled, without parameters.
+  std::string_view file;  // With the member of an archive.
   std::vector<Link> calls;
   bool has_loops = false;
-  std::uint32_t instructions = 0;
-  std::uint64_t hash = 0;                   // Of its instructions, wherever they are.
-  std::array<std::uint32_t, 64> opcodes{};  // How often each kind occurs.
+  CodeDigest digest;
+  std::uint64_t hash = 0;              // Of its instructions, wherever they are.
+  std::vector<std::uint32_t> opcodes;  // How often each kind occurs. Empty unless it was decoded.
 
   // Set by link_functions(). A tree is the function and all that it may call.
   std::vector<std::size_t> callers;
@@ -50,8 +50,13 @@ struct VersionFunction {
 
 using VersionFunctions = std::vector<VersionFunction>;  // By address.
 
-// All but its name and its file.
-VersionFunction describe_function(Code& code, Isa isa, CodeAddress entry);
+// All but its name and its file. It decodes nothing, and takes the digest's bytes for the hash.
+VersionFunction describe_function(const FunctionFlow& flow, const CodeDigest& digest);
+// Those for which that hash will not do: some function with their outline differs between the
+// versions, if only in its padding.
+std::vector<VersionFunction*> functions_to_decode(VersionFunctions& functions,
+                                                  const VersionFunctions& others);
+void decode_function(Code& code, Isa isa, VersionFunction& function);
 
 std::optional<std::size_t> function_holding(const VersionFunctions& functions, CodeAddress place);
 void link_functions(VersionFunctions& functions);

@@ -9,8 +9,8 @@
 #include <utility>
 
 #include "explain/versions/plain_code.h"
-#include "explain/versions/unknowns.h"
 #include "flow/variation.h"
+#include "support/hash.h"
 
 namespace takt {
 namespace {

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "flow/transfer.h"
+#include "support/hash.h"
 
 namespace takt {
 namespace {

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "explain/alignment.h"
-#include "explain/versions/unknowns.h"
+#include "support/hash.h"
 
 namespace takt {
 namespace {

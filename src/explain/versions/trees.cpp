@@ -36,6 +36,9 @@ class ShallowCode final : public Code {
     }
     return function;
   }
+  bool has_loops(CodeAddress place) override { return code_.has_loops(place); }
+  std::string symbol_at(CodeAddress place) override { return code_.symbol_at(place); }
+  CodeDigest digest_at(CodeAddress place) override { return code_.digest_at(place); }
   void decode(CodeAddress begin, std::uint64_t end, std::vector<Instruction>& code) override {
     code_.decode(begin, end, code);
   }

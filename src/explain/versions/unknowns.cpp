@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstddef>
 
+#include "support/hash.h"
+
 namespace takt {
 
 void Number::absorb(const Number& other, int sign, bool is_sum) {

@@ -5,6 +5,8 @@
 #include <string_view>
 #include <unordered_map>
 
+#include <llvm/Support/Endian.h>
+
 #include "mc/aarch64/arithmetic.h"
 #include "mc/aarch64/memory.h"
 #include "mc/aarch64/operations.h"
@@ -188,6 +190,13 @@ class AArch64Semantics final : public Semantics {
     step.condition = form.condition == OpcodeView::none
                          ? form.operation.computation.condition
                          : condition_code(inst.getOperand(form.condition).getImm());
+  }
+
+  void complete_step(const llvm::MCInst& /*inst*/, ByteView encoding, std::uint64_t /*address*/,
+                     Step& step) override {
+    const std::uint32_t word = llvm::support::endian::read32le(encoding.data());
+    if ((word & 0x7c000000) == 0x14000000) step.distance_bits = 0x03ffffff;  // b and bl.
+    if ((word & 0x1f000000) == 0x10000000) step.distance_bits = 0x60ffffe0;  // adr and adrp.
   }
 
   void bind_symbol(Instruction& instruction, SymbolId symbol, std::int64_t addend) override {

@@ -239,12 +239,16 @@ class X86Semantics final : public Semantics {
     step.condition = condition_code(inst.getOperand(form.condition_operand).getImm());
   }
 
-  bool recall_step(ByteView bytes, std::uint64_t address, Step& step) override {
-    return steps_.recall(bytes, address, step);
+  void complete_step(const llvm::MCInst& inst, ByteView encoding, std::uint64_t address,
+                     Step& step) override {
+    const auto is_pointer = [&](const llvm::MCOperand& operand) {
+      return operand.isReg() && registers_.is_instruction_pointer(operand.getReg().id());
+    };
+    if (long_mode_) steps_.complete(encoding, address, std::ranges::any_of(inst, is_pointer), step);
   }
 
-  void remember_step(ByteView bytes, std::uint64_t address, const Step& step) override {
-    if (long_mode_) steps_.remember(bytes, address, step);
+  std::size_t recall_steps(ByteView bytes, std::uint64_t address, std::span<Step> steps) override {
+    return steps_.recall(bytes, address, steps);
   }
 
   void bind_symbol(Instruction& instruction, SymbolId symbol, std::int64_t addend) override {

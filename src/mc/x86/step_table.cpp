@@ -20,67 +20,90 @@ std::uint64_t target_after(ByteView instruction, std::uint64_t address, int dist
 
 }  // namespace
 
-bool StepTable::recall(ByteView bytes, std::uint64_t address, Step& step) const {
-  if (nodes_.empty()) return false;
-  std::uint16_t entry = 0;
-  for (const std::uint8_t byte : bytes) {
-    entry = nodes_[entry][byte];
-    if (entry == 0 || entry >= leaf) break;
+std::size_t StepTable::recall(ByteView bytes, std::uint64_t address, std::span<Step> steps) const {
+  if (nodes_.empty()) return 0;
+  const auto* const nodes = nodes_.data();
+  const Known* const all = known_.data();
+  std::size_t count = 0;
+  for (; count < steps.size(); ++count) {
+    std::size_t entry = 0;
+    for (std::size_t i = 0; entry < leaf; ++i) {
+      if (i == bytes.size()) return count;
+      entry = nodes[entry][bytes[i]];
+    }
+    const std::size_t length = entry % (1 << length_bits);
+    if (length == 0 || length > bytes.size()) break;
+    const Known& known = all[(entry - leaf) >> length_bits];
+    steps[count] = known.step;
+    if (known.target_bytes != 0) {
+      steps[count].target = target_after(bytes.first(length), address, known.target_bytes);
+    }
+    bytes = bytes.subspan(length);
+    address += length;
   }
-  if (entry < leaf) return false;
-  const Known& known = known_[entry - leaf];
-  if (known.step.length > bytes.size()) return false;
-  step = known.step;
-  if (known.distance_bytes != 0) {
-    step.target = target_after(bytes.first(step.length), address, known.distance_bytes);
-  }
-  return true;
+  return count;
 }
 
-void StepTable::remember(ByteView bytes, std::uint64_t address, const Step& step) {
-  constexpr std::size_t misses_worth_a_table = 1000;
-  constexpr std::size_t most_nodes = 8192;
-  if (++misses_ < misses_worth_a_table || nodes_.size() >= most_nodes) return;
-  bytes = bytes.first(step.length);
+void StepTable::complete(ByteView encoding, std::uint64_t address, bool is_pc_relative,
+                         Step& step) {
   Instruction instruction{.length = step.length};
-  std::ranges::copy(bytes, instruction.encoding.begin());
+  std::ranges::copy(encoding, instruction.encoding.begin());
   const std::size_t operands = scan_encoding(instruction, true, false).opcode_position + 1;
-  if (operands > bytes.size()) return;
-  // 3DNow! has its opcode last, and LLVM lets prefixes follow REX2.
-  if (bytes[operands - 1] == 0x0f || std::ranges::count(bytes.first(operands - 1), 0xd5) != 0)
+  // LLVM lets prefixes follow REX2.
+  if (operands > encoding.size() || std::ranges::count(encoding.first(operands - 1), 0xd5) != 0) {
     return;
-
-  Known known{step};
+  }
+  const auto set_distance = [&](std::size_t position) {
+    if (position + 4 > encoding.size()) return;
+    step.distance_at = position % (1 << length_bits);
+    step.distance_bits = UINT32_MAX;
+  };
   std::size_t settled = operands;
+  std::uint8_t target_bytes = 0;
   if (step.flow == Flow::conditional_jump || step.flow == Flow::jump || step.flow == Flow::call) {
-    known.distance_bytes = static_cast<std::uint8_t>(bytes.size() - operands);
-    known.step.target = 0;
-    if ((known.distance_bytes != 1 && known.distance_bytes != 4) ||
-        target_after(bytes, address, known.distance_bytes) != step.target) {
+    target_bytes = static_cast<std::uint8_t>(encoding.size() - operands);
+    if ((target_bytes != 1 && target_bytes != 4) ||
+        target_after(encoding, address, target_bytes) != step.target) {
       return;
     }
-  } else if (operands < bytes.size()) {
+    set_distance(operands);
+  } else if (operands < encoding.size()) {
+    const int address_form = encoding[operands] & 0xc7;
+    if (is_pc_relative && address_form == 0x05) set_distance(operands + 1);
     // With this ModRM, the SIB byte says whether a displacement follows.
-    settled = std::min(bytes.size(), operands + ((bytes[operands] & 0xc7) == 0x04 ? 2 : 1));
+    settled = std::min(encoding.size(), operands + (address_form == 0x04 ? 2 : 1));
   }
+  // 3DNow! has its opcode last.
+  if (encoding[operands - 1] != 0x0f) remember(encoding.first(settled), {step, target_bytes});
+}
 
+void StepTable::remember(ByteView shape, const Known& known) {
+  constexpr std::size_t misses_worth_a_table = 1000;
+  constexpr std::size_t most_nodes = 8192;
+  if (++misses_ < misses_worth_a_table || nodes_.size() >= most_nodes ||
+      known_.size() == leaf >> length_bits) {
+    return;
+  }
   const auto key = [](const Known& one) {
-    return std::tie(one.step.length, one.step.flow, one.step.padding, one.step.condition,
-                    one.distance_bytes);
+    const Step& step = one.step;
+    return std::tuple(step.length, step.flow, +step.padding, +step.distance_at, step.condition,
+                      one.target_bytes);
   };
   auto found = std::ranges::find(known_, key(known), key);
   if (found == known_.end()) found = known_.insert(found, known);
-  if (nodes_.empty()) nodes_.emplace_back();
+  found->step.target = 0;
+  if (nodes_.empty()) nodes_.emplace_back().fill(leaf);
   std::size_t node = 0;
-  for (const std::uint8_t byte : bytes.first(settled - 1)) {
-    if (nodes_[node][byte] >= leaf) return;
-    if (nodes_[node][byte] == 0) {
+  for (const std::uint8_t byte : shape.first(shape.size() - 1)) {
+    if (nodes_[node][byte] > leaf) return;
+    if (nodes_[node][byte] == leaf) {
       nodes_[node][byte] = static_cast<std::uint16_t>(nodes_.size());
-      nodes_.emplace_back();
+      nodes_.emplace_back().fill(leaf);
     }
     node = nodes_[node][byte];
   }
-  nodes_[node][bytes[settled - 1]] = static_cast<std::uint16_t>(leaf + (found - known_.begin()));
+  nodes_[node][shape.back()] = static_cast<std::uint16_t>(
+      leaf + ((found - known_.begin()) << length_bits) + known.step.length);
 }
 
 }  // namespace takt::mc::x86

@@ -8,6 +8,7 @@
 #include <rapidcheck/gtest.h>
 
 #include "predict/bounds.h"
+#include "predict/ceiling.h"
 #include "predict/sim/run_summary.h"
 #include "predict/sim/simulator.h"
 #include "predict/sim/statistics.h"
@@ -120,6 +121,13 @@ class RandomCase {
   Block block_;
   std::vector<Timing> timings_;
 };
+
+RC_GTEST_PROP(SimulatorProperty, StaysBelowTheCeiling, ()) {
+  const RandomCase random;
+  const Bounds bounds = BoundsEngine().bounds(random.lowered);
+  RC_ASSERT(Simulator().steady_state(random.lowered, bounds).cycles <=
+            ceiling_of(random.lowered, bounds));
+}
 
 // The textbook way, for plain cases: each cycle renames, issues the oldest ready uops, and retires.
 class CycleByCycleCore {
