@@ -200,13 +200,20 @@ class List(PageTest):
         self.press(Keys.TAB, Keys.TAB, Keys.TAB, Keys.END, Keys.UP)
         self.assertEqual(self.texts(".figure b, h2"), ["3.00", "region chain998"])
 
+    def test_the_arrow_keys_work_at_once(self) -> None:
+        self.open("loops.html")
+        self.press(Keys.DOWN)
+        self.assertEqual(self.text("h2"), "region chain2")
+
     def test_tells_long_names_apart(self) -> None:
         arguments = "Ns_aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa" * 8
         names = [f"_Z4sortI{len(arguments)}{arguments}{kind}Evv" for kind in "id"]
-        page_of("long", "".join(function(name, "nop") for name in names), assembled=True)
+        listing = function(names[0], "nop") + function(names[1], "nop", "nop")
+        page_of("long", listing, assembled=True)
         self.open("long.html")
         self.assert_fits()
-        self.assertEqual([text[:4] for text in self.texts(".difference")], ["…int", "…dou"])
+        self.assertEqual([text[:4] for text in self.texts(".difference")],
+                         ["…int", "…dou", "…dou"])
 
     def test_a_very_large_input_has_every_loop_and_explains_the_slowest(self) -> None:
         text = page_of("large", chains(1100) + DOT)
@@ -254,7 +261,7 @@ class Links(PageTest):
 
     def test_tab_keeps_the_loop_that_a_link_opened(self) -> None:
         self.open("loops.html", "#loop=chain600")
-        self.press(*[Keys.TAB] * 8)
+        self.press(Keys.TAB, Keys.TAB, Keys.ESCAPE)
         self.assertEqual(self.value("document.activeElement.id"), "list")
         self.assertEqual(self.texts("[aria-selected] .name, h2"), ["chain600", "region chain600"])
 

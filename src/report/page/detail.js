@@ -42,8 +42,11 @@ function tableSection({title, columns: all, rows: whole, note}) {
       note && footnote(note));
 }
 
-const noteLine = ([label, text]) =>
-  element('p', {class: 'note'}, label ? [element('b', {}, capitalised(label), ':'), ' ', text] : capitalised(text));
+function noteLine([label, whole]) {
+  const text = label === 'lower bound' ? withoutTemplates(whole) : whole;
+  return element('p', {class: 'note', title: text !== whole && whole},
+                 label ? [element('b', {}, capitalised(label), ':'), ' ', text] : capitalised(text));
+}
 
 function answer({figure, unit, tint, title, whole, where = [], cause, notes = [], conditions}) {
   const short = withoutArguments(title);
@@ -63,12 +66,16 @@ function answer({figure, unit, tint, title, whole, where = [], cause, notes = []
 const factList = (facts) => facts && element('dl', {class: 'facts'}, facts.map(([name, value, tint]) =>
   element('div', {}, element('dt', {}, name), element('dd', {class: tint}, value))));
 
+// A compiler's flag must not break at its hyphens.
+const withFlags = (text) => text.split(/(?<= )(-[a-zA-Z][\w=-]*(?:\.\d+)?)/).map((part, at) =>
+  (at % 2 === 1 ? element('code', {}, part) : part));
+
 function fasterSection(changes, point) {
   const item = ({advice, gain, text, instructions}) => {
     const show = () => point(instructions);
     return element('li', {class: advice ? 'advice' : 'what-if', tabindex: instructions.length > 0 && 0,
                           mouseenter: show, focus: show},
-                   element('b', {class: 'gain'}, gain), element('span', {}, capitalised(text)));
+                   element('b', {class: 'gain'}, gain), element('span', {}, withFlags(capitalised(text))));
   };
   return section('What would be faster', changes.length > 0
       ? element('ul', {class: 'faster'}, changes.map(item))

@@ -83,21 +83,19 @@ function arrangeList() {
 // parameters, or else its address.
 let lookalikes;
 function differenceOf(row) {
-  const keyOf = ({name}) => name.slice(0, 4) + name.slice(functionOf(name).length);
-  if (!lookalikes) {
-    lookalikes = new Map(rows.map((one) => [keyOf(one), []]));
-    for (const one of rows) lookalikes.get(keyOf(one)).push(one);
-  }
-  const shortOf = (one) => one.short ??= nameParts(one.name).join('');
+  const keyOf = ({name}) => functionOf(name).split(/[<(]/, 1)[0];
+  lookalikes ??= Map.groupBy(rows, keyOf);
+  const shortOf = (one) => one.short ??= withoutArguments(functionOf(one.name));
   const others = lookalikes.get(keyOf(row)).filter((one) => one !== row && shortOf(one) === shortOf(row));
-  const wholeOf = ({whole, name}) => whole || name;
-  const hasTwin = others.some((one) => wholeOf(one) === wholeOf(row) && one.where === row.where);
-  return classes(hasTwin && row.end !== '0' && `0x${row.low}`, difference(wholeOf(row), others.map(wholeOf)));
+  const wholeOf = ({whole, name}) => whole || functionOf(name);
+  const hasTwin = others.some((one) => one.name === row.name && wholeOf(one) === wholeOf(row) && one.where === row.where);
+  return classes(hasTwin && row.end !== '0' && `0x${row.low}`, difference(wholeOf(row), new Set(others.map(wholeOf))));
 }
 
 function entry(row, place) {
   const [scope, name, offset] = nameParts(row.name);
-  row.difference ??= differenceOf(row);
+  // An inner loop is in the function of the row above it.
+  const difference = row.depth === 0 && (row.difference ??= differenceOf(row));
   const cell = (text, column) => {
     const {numeric, style} = head.columns[column];
     return element('span', {class: classes(numeric && 'number', style, style === 'main' && row.tint),
@@ -112,7 +110,7 @@ function entry(row, place) {
   },
   element('div', {class: 'name', title: row.whole || row.name},
           element('span', {class: 'scope'}, scope), element('b', {}, name),
-          element('span', {class: 'offset'}, offset), element('span', {class: 'difference'}, row.difference)),
+          element('span', {class: 'offset'}, offset), element('span', {class: 'difference'}, difference)),
   element('div', {class: 'cells'}, element('span', {class: 'where', title: row.where},
                                                  row.where.split(/(?=:\w+$)/).map((part) => element('span', {}, part))),
           row.cells.map(cell)));

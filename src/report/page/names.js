@@ -7,7 +7,7 @@ const longestWholeName = 44;
 function withoutArguments(name) {
   if (name.length <= longestWholeName) return name;
   let [text, depth, kept] = ['', 0, 0];
-  for (const [token] of name.matchAll(/operator ?(?:<=>|<<?=?|>>?=?|->\*?|\(\))|\(anonymous namespace\)|->|\w+|[^]/g)) {
+  for (const [token] of name.matchAll(/operator ?(?:<=>|<<(?!\w)=?|<=?|>>?=?|->\*?|\(\))|\(anonymous namespace\)|->|\w+|[^]/g)) {
     const opens = token === '<' || token === '(';
     if (opens && text === '') kept = 1;
     if (token === '>' || token === ')') --depth;
@@ -16,6 +16,12 @@ function withoutArguments(name) {
     if (depth === 0) kept = 0;
   }
   return depth === 0 ? text : name;
+}
+
+// The same for the names in a sentence, whose round brackets stay.
+function withoutTemplates(sentence) {
+  const shorter = sentence.replace(/(?<=\w)<[^<>]*>/g, '\0');
+  return shorter === sentence ? sentence.replaceAll('\0', '<…>') : withoutTemplates(shorter);
 }
 
 const functionOf = (name) => name.replace(/\+0x[0-9a-f]+$/, '');

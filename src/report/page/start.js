@@ -34,6 +34,7 @@ async function start() {
   linkRows();
   startList();
   addEventListener('keydown', (event) => {
+    if (event.key === 'Escape' && event.target !== byId('filter')) byId('list').focus();
     if (event.key !== '/' || event.target === byId('filter')) return;
     event.preventDefault();
     byId('filter').select();
@@ -41,6 +42,7 @@ async function start() {
   });
   history.scrollRestoration = 'manual';
   addEventListener('popstate', restoreView);
+  byId('list').focus({preventScroll: true});
   await restoreView();
   // With nothing open, the address is a link that failed, which is left as it is.
   addEventListener('scroll', () => view.open && saveViewSoon(), true);
