@@ -42,25 +42,6 @@ std::uint32_t starting_line(const Region& region) {
   return std::find_if(region.listing.rbegin(), region.listing.rend(), has_line)->line;
 }
 
-RegionSummary identify(const Region& region) {
-  const std::vector<Instruction>& code = region.block.instructions;
-  std::uint32_t opcodes = 0;
-  for (const Instruction& instruction : code) opcodes = (opcodes ^ instruction.opcode) * 0x1000193U;
-  return {.kind = region.kind,
-          .name = region.name,
-          .file = region.file,
-          .function = region.function,
-          .label = region.label,
-          .address = region.block.instructions.front().address,
-          .line = starting_line(region),
-          .source = statement_of(region),
-          .instruction_count = code.size(),
-          .entry = region.entry,
-          .lowest_address = std::ranges::min_element(code, {}, &Instruction::address)->address,
-          .end_address = std::ranges::max_element(code, {}, &Instruction::address)->end(),
-          .opcodes = opcodes};
-}
-
 // Gives the likeliest path, lowered. The others go first, since each lowering replaces the last.
 const LoweredBlock& summarize_into(const Region& region, Predictor& predictor,
                                    RegionSummary& summary) {
@@ -73,7 +54,6 @@ const LoweredBlock& summarize_into(const Region& region, Predictor& predictor,
 
   const LoweredBlock& lowered = predictor.lower(region.block);
   summary = identify(region);
-  summary.has_inner_loops = region.has_inner_loops;
   summary.prediction = predictor.predict(lowered);
   summary.limit = limit_of(summary.prediction, predictor.cpu());
   add_warnings(region, lowered, summary);
@@ -117,6 +97,26 @@ std::vector<Mention> Explanation::mentions(std::span<const std::uint32_t> indice
   named.reserve(indices.size());
   for (const std::uint32_t index : indices) named.push_back(mention(index));
   return named;
+}
+
+RegionSummary identify(const Region& region) {
+  const std::vector<Instruction>& code = region.block.instructions;
+  std::uint32_t opcodes = 0;
+  for (const Instruction& instruction : code) opcodes = (opcodes ^ instruction.opcode) * 0x1000193U;
+  return {.kind = region.kind,
+          .name = region.name,
+          .file = region.file,
+          .function = region.function,
+          .label = region.label,
+          .address = region.block.instructions.front().address,
+          .line = starting_line(region),
+          .source = statement_of(region),
+          .instruction_count = code.size(),
+          .entry = region.entry,
+          .lowest_address = std::ranges::min_element(code, {}, &Instruction::address)->address,
+          .end_address = std::ranges::max_element(code, {}, &Instruction::address)->end(),
+          .opcodes = opcodes,
+          .has_inner_loops = region.has_inner_loops};
 }
 
 RegionSummary summarize(const Region& region, Predictor& predictor, bool levels) {

@@ -231,6 +231,7 @@ struct ExplainOptions {
   bool size_curve = false;
 };
 
+RegionSummary identify(const Region& region);  // With nothing that is predicted.
 RegionSummary summarize(const Region& region, Predictor& predictor, bool levels = true);
 
 // Without `aids`, no advice changes the source or its flags. `add_nest` completes the summary

@@ -102,6 +102,8 @@ class NestSummarizer {
 
   void add_unpredictable() {
     if (region_.choices.empty() && !summary_.nest) return;
+    // It would take most of the time, and advice on branches is seldom for such a loop.
+    if (is_ranked() && (region_.has_inner_loops || runs_other_code(region_.block))) return;
     const Trace trace = trace_of(
         region_.block, {.coin_flips = true, .instructions = 1024, .settling_instructions = 128});
     if (trace.data_branches.empty()) return;

@@ -17,7 +17,7 @@ bool may_nest(const Region& region);
 enum class NestDetail : std::uint8_t {
   none,    // The caller knows the time of its inner loops and callees by other means.
   ranked,  // Without the callees that loop, whose assumed trips would swamp a table of many loops.
-  ranked_cases,  // The same, with its cache levels, and its branches as coin flips.
+  ranked_cases,  // Also its cache levels and, if it runs no other code, its branches as coin flips.
   whole,
   every_case,  // Also its other paths through callees, and its branches as coin flips.
 };

@@ -53,7 +53,7 @@ struct Parts {
   NestDetail nests = NestDetail::every_case;
   bool outer_nests = false;       // Those of the Input follow its regions.
   bool outer_loop = false;        // RegionSummary::outer_loop.
-  bool times_outer_loops = true;  // Otherwise each has only the time of its own instructions.
+  bool times_outer_loops = true;  // Otherwise a summary only names each.
   bool interruptible = true;
   std::uint32_t source_context = 0;  // Lines to quote around each line of source.
   std::vector<std::size_t> only;     // If not empty, the indices of the regions that are wanted.

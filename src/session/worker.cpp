@@ -141,10 +141,10 @@ void Worker::print(std::size_t index) {
 RegionResult Worker::analyze(const Parts& parts) {
   RegionResult result{.region = region_, .role = role_};
   surround(input_, region_, parts.nests > NestDetail::ranked);
+  const bool is_timed = parts.times_outer_loops || !region_.has_inner_loops;
   const auto add_surroundings = [&](RegionSummary& summary) {
     const bool observed = has_observed_branches(region_, predictor_.assumptions().conditions);
-    if ((observed || may_nest(region_)) && parts.nests != NestDetail::none &&
-        (parts.times_outer_loops || !region_.has_inner_loops)) {
+    if ((observed || may_nest(region_)) && parts.nests != NestDetail::none && is_timed) {
       add_nest_of(*input_, region_, parts.nests, summary);
     }
     if (parts.outer_loop && region_.is_graph && region_.kind == Region::Kind::loop) {
@@ -153,7 +153,8 @@ RegionResult Worker::analyze(const Parts& parts) {
   };
   if (!parts.explanation) {
     result.explanation.summary =
-        takt::summarize(region_, predictor_, parts.listing < Detail::headline);
+        is_timed ? takt::summarize(region_, predictor_, parts.listing < Detail::headline)
+                 : identify(region_);
     add_surroundings(result.explanation.summary);
     return result;
   }
