@@ -72,8 +72,8 @@ class AnalyzeCommand : public Command {
                              several(prediction_.choice.cpu), parse_alignments(align_)};
     request.input.source_folders = source_folders_;
     const session::Session session(request);
-    // One long region takes a kilobyte or two for each instruction, all of it new.
-    if (session.input().region_count() == 1) prefer_huge_heap();
+    // Each step over one long region makes lists of megabytes, and frees them.
+    if (session.input().region_count() == 1) reuse_large_blocks();
     const Analysis analysis{session, parts(), {{wants_colour(colour_)}, all_ports_}};
     if (editor_) {
       analysis.print_for_editors();

@@ -2,8 +2,8 @@
 
 namespace takt {
 
-// Makes the main thread's heap grow in huge pages, once it has grown by a few megabytes, and keep
-// what is freed. That spares page faults, at the price of some memory. Not for a library to call.
-void prefer_huge_heap();
+// Makes the heap keep large blocks that are freed, so that the next needs no new pages. That takes
+// some more memory. Not for a library to call.
+void reuse_large_blocks();
 
 }  // namespace takt

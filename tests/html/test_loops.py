@@ -233,6 +233,7 @@ class List(PageTest):
         self.open("calls.html")
         self.assertEqual(self.text("h2"), "loop caller+0x0")
         self.assertRegex(text, f" {self.text('.figure b')} .* caller")
+        self.assertIn("callee (it loops)", self.text(".answer"))
         self.assertIn("--address 0", self.text(".brief"))
 
 

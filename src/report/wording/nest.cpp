@@ -91,12 +91,13 @@ std::string formula_text(const NestTime& nest) {
 }
 
 std::string omitted_text(std::span<const OmittedCall> calls) {
+  constexpr std::array reasons{"unseen", "recursive", "past the limit", "it loops"};
   std::vector<std::string> names;
   for (const OmittedCall& call : calls) {
     const std::string name = fmt::format(
         "{} ({})",
         call.symbol.empty() ? fmt::format("the callee at {:#x}", call.place.address) : call.symbol,
-        call.reason == OmittedCall::Reason::too_large ? "past the limit" : name_of(call.reason));
+        reasons.at(static_cast<std::size_t>(call.reason)));
     if (std::ranges::count(names, name) == 0) names.push_back(name);
   }
   return listed(names, 6);
