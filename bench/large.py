@@ -63,6 +63,20 @@ def make_debug_binary(folder: Path) -> Path:
     return binary
 
 
+def make_rebuilds(folder: Path) -> list[Path]:
+    """LLVM linked twice, behind a function whose size differs, so that all other code moves."""
+    libraries = []
+    for level in ("-O2", "-O3"):
+        kernel, library = folder / "kernel.o", folder / f"rebuilt{level}.so"
+        subprocess.run(["gcc", "-x", "c", level, "-fPIC", "-c", "-", "-o", kernel], input=KERNEL,
+                       text=True, check=True)
+        subprocess.run(["ld.lld-22", "-shared", "-Bsymbolic", "-o", library, "--eh-frame-hdr",
+                        "--noinhibit-exec", "-z", "muldefs", kernel, "--whole-archive",
+                        *sorted(LLVM.glob("libLLVM*.a"))], check=True, stderr=subprocess.DEVNULL)
+        libraries.append(library)
+    return libraries
+
+
 def debug_bytes(path: Path) -> int:
     sizes = subprocess.run(["size", "-A", path], capture_output=True, text=True, check=True).stdout
     return sum(int(size) for size in re.findall(r"^\.debug_\w+ +(\d+)", sizes, re.MULTILINE))
@@ -115,6 +129,8 @@ def main() -> None:
         table.row("Every loop of libLLVM.so", *cpu, library)
         table.row("`compare` of it and a copy", "compare", *cpu, library,
                   shutil.copy(library, folder))
+        table.row("`compare` of two links of it, one function apart", "compare", *cpu,
+                  *make_rebuilds(folder))
         disassembly = make_disassembly(folder)
         table.row("50 MB of `objdump -d`, without bytes", *cpu, disassembly)
         listing = make_listing(disassembly)
