@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "explain/versions/functions.h"
+#include "mc/demangle.h"
 #include "support/progress.h"
 
 namespace takt::session {
@@ -15,11 +16,10 @@ namespace {
 
 constexpr std::size_t most_unchanged = 1000;  // Loops that are predicted all the same.
 
-// Of a function of the new version.
+// Of a function of the new version that was timed.
 struct Finding {
-  std::optional<TreeChange> change;
+  TreeChange change;
   std::array<VersionLoop, 2> main_loops;
-  std::vector<Unrunnable> unrunnable;
 };
 
 class FunctionComparison {
@@ -37,7 +37,7 @@ class FunctionComparison {
       return true;
     };
     parallel_map(2, thread_count(selection.jobs), [&] { return link; }, [](std::size_t, bool) {});
-    pair_functions(before_.functions, after_.functions);
+    pair_functions(before_.functions, after_.functions, mc::demangle_briefly);
     if (!report.all && after_.session.input().region_count() > most_unchanged)
       find_remote_functions();
     for (std::size_t index = 0; index < after_.functions.size(); ++index) {
@@ -48,7 +48,10 @@ class FunctionComparison {
   }
 
   void compare() {
-    examine_changed();
+    time_changed();
+    count_unchanged();
+    limit_lines();
+    describe_changed();
     predict_loops();
     for (std::size_t index = 0; index < before_.functions.size(); ++index) {
       if (const auto partner = before_.functions[index].partner) add_pairs(index, *partner);
@@ -124,55 +127,89 @@ class FunctionComparison {
            });
   }
 
-  Finding examine(std::size_t index, Workbench& before, Workbench& after) const {
-    stop_if_interrupted();
-    Finding finding;
-    const VersionFunction& function = after_.functions[index];
-    std::map<std::string, Unrunnable> lacking = after.unrunnable(index);
-    if (!lacking.empty() && function.partner) {
-      for (const auto& [feature, use] : before.unrunnable(*function.partner))
-        lacking.erase(feature);
-    }
-    for (auto& [feature, use] : lacking) finding.unrunnable.push_back(std::move(use));
-    if (!function.partner || !function.is_judged) return finding;
-    const TreeChange& change =
-        finding.change.emplace(compare_trees(before.tree(*function.partner), after.tree(index)));
-    finding.main_loops = {before.describe(change.main_loops[0], *function.partner, report_.nests),
-                          after.describe(change.main_loops[1], index, report_.nests)};
-    return finding;
-  }
-
-  void examine_changed() {
-    std::vector<std::size_t> changed;
+  // Calls consume(index, work(index, before, after)) for the new version's functions that `is_wanted`.
+  template <typename Wanted, typename Work, typename Consume>
+  void for_functions(const char* unit, Wanted is_wanted, Work work, Consume consume) const {
+    std::vector<std::size_t> indices;
     for (std::size_t index = 0; index < after_.functions.size(); ++index) {
-      if (!is_unchanged(after_, index) || after_.functions[index].is_judged)
-        changed.push_back(index);
+      if (is_wanted(index)) indices.push_back(index);
     }
-    Progress progress("functions", changed.size());
+    Progress progress(unit, indices.size());
     const auto make_worker = [&] {
       return [&, before = Workbench(before_), after = Workbench(after_)](std::size_t i) mutable {
-        return examine(changed[i], before, after);
+        stop_if_interrupted();
+        return work(indices[i], before, after);
       };
     };
-    parallel_map(changed.size(), thread_count(selection_.jobs), make_worker,
-                 [&](std::size_t i, Finding&& finding) {
-                   std::ranges::move(finding.unrunnable, std::back_inserter(report_.unrunnable));
-                   if (finding.change) findings_[changed[i]] = std::move(finding);
+    parallel_map(indices.size(), thread_count(selection_.jobs), make_worker,
+                 [&](std::size_t i, auto&& result) {
+                   consume(indices[i], std::forward<decltype(result)>(result));
                    progress.advance();
                  });
   }
 
-  void predict_loops() {
-    const auto may_skip = [&](const Contents& side, std::size_t index) {
-      return is_unchanged(side, index) &&
-             !findings_.contains(&side == &after_ ? index
-                                                  : side.functions[index].partner.value_or(0));
+  void time_changed() {
+    const auto time = [&](std::size_t index, Workbench& before, Workbench& after) {
+      TreeChange change = compare_trees(before.tree(after_.functions[index].partner.value_or(0)),
+                                        after.tree(index));
+      change.callee = mc::demangle_briefly(change.callee);
+      if (auto& point = change.break_even) point->callee = mc::demangle_briefly(point->callee);
+      return change;
     };
-    std::size_t unchanged = 0;
+    for_functions(
+        "functions timed", [&](std::size_t index) { return after_.functions[index].is_judged; },
+        time, [&](std::size_t index, TreeChange&& change) { findings_[index] = {std::move(change)}; });
+  }
+
+  // Whether it is unchanged and was not timed.
+  bool may_skip(const Contents& side, std::size_t index) const {
+    return is_unchanged(side, index) && !side.functions[index].is_judged;
+  }
+
+  void count_unchanged() {
     for (std::size_t index = 0; index < after_.functions.size(); ++index) {
-      if (may_skip(after_, index)) unchanged += after_.regions[index].size();
+      if (may_skip(after_, index)) unchanged_ += after_.regions[index].size();
     }
-    if (!report_.all && unchanged > most_unchanged) report_.skipped = unchanged;
+    if (!report_.all && unchanged_ > most_unchanged) report_.skipped = unchanged_;
+  }
+
+  // Debug information can take far longer to read than all the rest.
+  void limit_lines() const {
+    for (int version = 0; version < 2 && report_.skipped != 0; ++version) {
+      const Contents& side = version == 0 ? before_ : after_;
+      std::vector<CodeAddress> places;
+      for (std::size_t index = 0; index < side.functions.size(); ++index) {
+        if (!may_skip(side, index)) places.push_back(side.functions[index].entry);
+      }
+      for (const auto& [index, finding] : findings_) {
+        if (const auto loop = finding.change.main_loops.at(version)) places.push_back(*loop);
+      }
+      side.session.input().limit_lines_to(places);
+    }
+  }
+
+  void describe_changed() {
+    const auto describe = [&](std::size_t index, Workbench& before, Workbench& after) {
+      const std::optional<std::size_t> partner = after_.functions[index].partner;
+      std::map<std::string, Unrunnable> lacking = after.unrunnable(index);
+      if (!lacking.empty() && partner) {
+        for (const auto& [feature, use] : before.unrunnable(*partner)) lacking.erase(feature);
+      }
+      if (const auto found = findings_.find(index); partner && found != findings_.end()) {
+        auto& [change, main_loops] = found->second;
+        main_loops = {before.describe(change.main_loops[0], *partner, report_.nests),
+                      after.describe(change.main_loops[1], index, report_.nests)};
+      }
+      return lacking;
+    };
+    for_functions(
+        "functions", [&](std::size_t index) { return !may_skip(after_, index); }, describe,
+        [&](std::size_t, std::map<std::string, Unrunnable>&& lacking) {
+          for (auto& [feature, use] : lacking) report_.unrunnable.push_back(std::move(use));
+        });
+  }
+
+  void predict_loops() {
     for (const auto& [side, version] :
          {std::pair(&before_, &report_.before), {&after_, &report_.after}}) {
       LoopIndices regions;
@@ -182,7 +219,7 @@ class FunctionComparison {
         for (const std::size_t region : side->regions[index]) {
           side->loops[index].push_back(regions.size());
           regions.push_back(region);
-          is_brief.push_back(!report_.all && unchanged > VersionsReport::most_listed &&
+          is_brief.push_back(!report_.all && unchanged_ > VersionsReport::most_listed &&
                              may_skip(*side, index));
         }
       }
@@ -231,7 +268,7 @@ class FunctionComparison {
     const bool unchanged = is_unchanged(after_, new_index) && olds.size() == news.size();
     const auto found = findings_.find(new_index);
     if (!unchanged && (found == findings_.end() ||
-                       is_left_to_callers(new_index, found->second.change.value_or(TreeChange()))))
+                       is_left_to_callers(new_index, found->second.change)))
       return;
 
     std::vector<LoopPair> matches;
@@ -266,7 +303,7 @@ class FunctionComparison {
                     std::vector<VersionPair>& loops) {
     const VersionFunction& a = before_.functions[old_index];
     const VersionFunction& b = after_.functions[new_index];
-    TreeChange change = std::move(finding.change).value_or(TreeChange());
+    TreeChange change = std::move(finding.change);
     // Only constants differ, as the addresses of data do in a program that is not relocatable.
     if (change.obstacle == TreeChange::Obstacle::too_large && !a.opcodes.empty() &&
         a.opcodes == b.opcodes && a.hash != b.hash)
@@ -284,7 +321,7 @@ class FunctionComparison {
              std::ranges::binary_search(change.loops_run[1], report_.after.loops[pair.after].entry);
     });
     if (loops_tell_all({loops.begin(), idle.begin()}, whole)) return;
-    whole.functions = {{a.name, b.name}, std::move(change), {loops.begin(), idle.begin()}};
+    whole.functions = {{mc::demangle_briefly(a.symbol), mc::demangle_briefly(b.symbol)}, std::move(change), {loops.begin(), idle.begin()}};
     loops.erase(loops.begin(), idle.begin());
     report_.before.loops.push_back(std::move(finding.main_loops[0]));
     report_.after.loops.push_back(std::move(finding.main_loops[1]));
@@ -298,7 +335,7 @@ class FunctionComparison {
       const std::vector<bool> covered = side.covered();
       for (std::size_t index = 0; index < covered.size(); ++index) {
         if (!covered[index] && side.functions[index].has_loops)
-          names.push_back(side.functions[index].name);
+          names.push_back(mc::demangle_briefly(side.functions[index].symbol));
       }
       return names;
     };
@@ -309,6 +346,7 @@ class FunctionComparison {
   Contents after_;
   const InputOptions& selection_;
   VersionsReport& report_;
+  std::size_t unchanged_ = 0;  // The loops of the functions that may be skipped.
   std::vector<bool> is_remote_;              // Its tree is vast, and no change lies near its top.
   std::map<std::size_t, Finding> findings_;  // By the new version's function.
 };

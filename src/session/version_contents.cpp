@@ -11,12 +11,6 @@
 namespace takt::session {
 namespace {
 
-VersionFunction named_function(const FunctionFlow& flow, const CodeDigest& digest) {
-  VersionFunction function = describe_function(flow, digest);
-  function.name = function.is_stripped() ? flow.symbol : mc::demangle_briefly(flow.symbol);
-  return function;
-}
-
 // The functions at these entries, and all that they may call.
 VersionFunctions catalogue(const Input& input, std::vector<CodeAddress> wanted, int jobs) {
   const std::vector<CodeAddress> entries = input.function_entries();
@@ -35,7 +29,7 @@ VersionFunctions catalogue(const Input& input, std::vector<CodeAddress> wanted, 
       return [&, code = input.code()](std::size_t index) {
         stop_if_interrupted();
         const auto flow = code->function_at(fresh[index]);
-        return named_function(*flow, code->digest_at(fresh[index]));
+        return describe_function(*flow, code->digest_at(fresh[index]));
       };
     };
     parallel_map(fresh.size(), thread_count(jobs), make_worker,
@@ -53,7 +47,7 @@ VersionFunctions catalogue(const Input& input, std::vector<CodeAddress> wanted, 
 }  // namespace
 
 void Survey::add(const FunctionFlow& flow, const CodeDigest& digest) {
-  VersionFunction function = named_function(flow, digest);
+  VersionFunction function = describe_function(flow, digest);
   const std::lock_guard lock(mutex_);
   functions_.push_back(std::move(function));
 }
@@ -167,7 +161,7 @@ std::map<std::string, Unrunnable> Workbench::unrunnable(std::size_t index) {
         worker.predictor().model().timing(instruction, input.isa()).missing_feature);
     if (feature.empty() || found.contains(feature)) continue;
     found[feature] = {
-        function.name,
+        mc::demangle_briefly(function.symbol),
         source_line ? source_line(function.entry.section, instruction.address) : SourceLine(),
         decoder->print(instruction), feature};
   }

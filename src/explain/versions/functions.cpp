@@ -21,7 +21,7 @@ class FunctionPairer {
   FunctionPairer(VersionFunctions& before, VersionFunctions& after)
       : before_(before), after_(after) {}
 
-  void pair() {
+  void pair(NameOf name_of) {
     using Function = VersionFunction;
     const auto if_named = [](const Function& function, std::string_view name,
                              std::uint64_t more = 0) {
@@ -37,9 +37,8 @@ class FunctionPairer {
     pair_by(Match::function, [&](const Function& one) { return if_named(one, one.symbol); });
     // A compiler's clone, such as dot.constprop.0, goes with its original.
     pair_by(Match::function, [&](const Function& one) {
-      return one.name.find(".cold") != std::string::npos
-                 ? 0
-                 : if_named(one, std::string_view(one.name).substr(0, one.name.find('.')));
+      const std::string name = one.is_stripped() ? "" : name_of(one.symbol);
+      return name.find(".cold") != std::string::npos ? 0 : if_named(one, name.substr(0, name.find('.')));
     });
     pair_by(Match::code, [](const Function& one) { return one.tree_hash; });
     pair_by_callers();
@@ -299,8 +298,8 @@ double likeness(const VersionFunction& a, const VersionFunction& b) {
   return shared / std::max({a.digest.instructions, b.digest.instructions, 1U});
 }
 
-void pair_functions(VersionFunctions& before, VersionFunctions& after) {
-  FunctionPairer(before, after).pair();
+void pair_functions(VersionFunctions& before, VersionFunctions& after, NameOf name_of) {
+  FunctionPairer(before, after).pair(name_of);
 }
 
 }  // namespace takt

@@ -50,7 +50,7 @@ struct VersionFunction {
 
 using VersionFunctions = std::vector<VersionFunction>;  // By address.
 
-// All but its name and its file. It decodes nothing, and takes the digest's bytes for the hash.
+// All but its file. It decodes nothing, and takes the digest's bytes for the hash.
 VersionFunction describe_function(const FunctionFlow& flow, const CodeDigest& digest);
 // Those for which that hash will not do: some function with their outline differs between the
 // versions, if only in its padding.
@@ -64,7 +64,9 @@ void link_functions(VersionFunctions& functions);
 // Of their instructions, from 0 to 1.
 double likeness(const VersionFunction& a, const VersionFunction& b);
 
+using NameOf = std::string (*)(std::string_view symbol);  // Demangled, without parameters.
+
 // Sets each partner. docs/compare.md has the rules.
-void pair_functions(VersionFunctions& before, VersionFunctions& after);
+void pair_functions(VersionFunctions& before, VersionFunctions& after, NameOf name_of);
 
 }  // namespace takt

@@ -19,7 +19,7 @@ namespace takt {
 namespace {
 
 using HiddenCallees =
-    std::map<CodeAddress, std::string_view>;  // With their names in both versions.
+    std::map<CodeAddress, std::string_view>;  // With their symbols in both versions.
 
 // Code in which some callees are left out.
 class ShallowCode final : public Code {
@@ -88,7 +88,7 @@ std::array<HiddenCallees, 2> callees_to_hide(const TreeVersion& before, const Tr
   for (const std::size_t index : met[1]) {
     const VersionFunction& callee = after.functions[index];
     hidden[0][before.functions[callee.partner.value_or(0)].entry] = hidden[1][callee.entry] =
-        callee.name;
+        callee.symbol;
   }
   return hidden;
 }
