@@ -54,11 +54,13 @@ class NestSummarizer {
     if (!expands && !observed && !masks_counter(region_.block)) return;
     const bool is_brief =
         detail_ == NestDetail::ranked || (is_ranked() && !region_.has_inner_loops);
-    const Trace trace =
-        is_brief ? trace_of(region_.block, {.instructions = 256}) : trace_of(region_.block);
+    Traced brief;
+    if (is_brief) brief.trace = trace_of(region_.block, {.instructions = 256});
+    auto& [conditions, trace, cycles] = is_brief ? brief : traced_once(region_.block);
     if (expands) name_omitted(trace.omitted_calls);
     if (is_plain(trace) && !observed) return;
     summary_.nest = nests_.predict(trace, conditions_);
+    if (trace.parts.size() > 1) cycles = summary_.nest->cycles();
     summary_.nest_limit = limit_of(summary_.nest->prediction, *nests_.lowered().cpu);
     add_unlisted_warnings(nests_.lowered(), summary_);
     summary_.levels.reset();
@@ -86,14 +88,15 @@ class NestSummarizer {
              region_.more_paths || others.size() < region_.other_paths.size()};
     for (const Block& path : others) {
       const bool expands = region_.has_inner_loops || runs_other_code(path);
-      const Trace trace = expands ? trace_of(path) : Trace();
+      Traced none;
+      auto& [conditions, trace, nest_cycles] = expands ? traced_once(path) : none;
       if (only_skips_loops(trace)) continue;
       if (!trace.omitted_calls.empty() && summary_.omitted_calls.empty()) {
         ++paths.with_calls;
         continue;
       }
-      const double cycles = trace.parts.size() > 1 ? nests_.predict(trace, conditions_).cycles()
-                                                   : predictor.predict(path).cycles;
+      if (trace.parts.size() > 1 && !nest_cycles) nest_cycles = nests_.predict(trace, conditions_).cycles();
+      const double cycles = nest_cycles ? *nest_cycles : predictor.predict(path).cycles;
       paths.fewest_cycles = std::min(paths.fewest_cycles, cycles);
       paths.most_cycles = std::max(paths.most_cycles, cycles);
       ++paths.count;
@@ -115,13 +118,39 @@ class NestSummarizer {
   }
 
  private:
+  struct Traced {
+    Conditions conditions;
+    Trace trace;
+    std::optional<double> cycles;
+  };
+
   bool is_ranked() const { return detail_ < NestDetail::whole; }
 
   Trace trace_of(const Block& path, TraceOptions options = {.instructions = 2048}) {
     options.enters_looping_callees = !is_ranked();
+    return nests_.trace({region_.entry, region_.block.is_loop}, conditions_of(path), options);
+  }
+
+  Conditions conditions_of(const Block& path) const {
     Conditions conditions = conditions_;
     follow_path(path, region_.entry, ConditionOrigin::assumed, conditions);
-    return nests_.trace({region_.entry, region_.block.is_loop}, conditions, options);
+    return conditions;
+  }
+
+  // Half of all paths differ from an earlier one only at branches that the code decides.
+  Traced& traced_once(const Block& path) {
+    Conditions conditions = conditions_of(path);
+    for (Traced& earlier : traced_) {
+      const auto agrees = [&](CodeAddress place) {
+        return std::ranges::equal(earlier.conditions.branches.at(place).value.shares,
+                                  conditions.branches.at(place).value.shares, {},
+                                  &Destinations::Share::place, &Destinations::Share::place);
+      };
+      if (std::ranges::all_of(earlier.trace.open_branches, agrees)) return earlier;
+      // Its time is known by now, if that is wanted.
+      earlier.trace.block = {};
+    }
+    return traced_.emplace_back(Traced{std::move(conditions), trace_of(path)});
   }
 
   // A loop's guard going the other way is a matter of its trips.
@@ -164,6 +193,7 @@ class NestSummarizer {
   const Conditions& conditions_;
   NestDetail detail_;
   RegionSummary& summary_;
+  std::vector<Traced> traced_;
 };
 
 }  // namespace

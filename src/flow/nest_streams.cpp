@@ -81,7 +81,7 @@ class NestRunner {
     const std::uint64_t through = outline_.block(tree.loops()[inner].header).address;
     const Body body = tree.body_of(level.loop);
     bool has_passed = false;
-    const Paths found = find_paths(body, conditions, through);
+    const Paths found = find_paths(body, conditions, through, true);
     for (const BlockIndex in_body : found.paths.front()) {
       const BlockIndex block = block_at(tree.graph(), body.blocks[in_body].address);
       has_passed |= tree.holds(inner, block);

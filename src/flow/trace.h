@@ -68,6 +68,8 @@ struct Trace {
   // The branches met that depend on loaded data, but for a loop's exits, and the exits of inner
   // loops that do.
   std::vector<CodeAddress> data_branches;
+  // Those of the root's function that the code left open. Only there can an assumed way count.
+  std::vector<CodeAddress> open_branches;
   // The mispredictions to expect of an iteration. Those that are marked are a sample.
   double mispredictions = 0;
   bool follows_counter = false;  // A counter sends some branch now one way and now the other.

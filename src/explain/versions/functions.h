@@ -26,7 +26,6 @@ struct VersionFunction {
   CodeAddress entry;
   std::uint64_t end = 0;
   std::string symbol;
-  std::string name;       // Demangled, without parameters.
   std::string_view file;  // With the member of an archive.
   std::vector<Link> calls;
   bool has_loops = false;
