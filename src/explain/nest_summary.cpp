@@ -38,6 +38,13 @@ bool has_cases(NestDetail detail) {
   return detail == NestDetail::ranked_cases || detail == NestDetail::every_case;
 }
 
+// For the figures beside a region's cycles, of which it may have over a dozen.
+TraceOptions briefly(TraceOptions options) {
+  options.settling_instructions = 32;
+  options.kept_instructions = 520;  // Just enough to fill the window in one pass.
+  return options;
+}
+
 class NestSummarizer {
  public:
   NestSummarizer(const Region& region, NestPredictor& nests, const Conditions& conditions,
@@ -95,7 +102,8 @@ class NestSummarizer {
         ++paths.with_calls;
         continue;
       }
-      if (trace.parts.size() > 1 && !nest_cycles) nest_cycles = nests_.predict(trace, conditions_).cycles();
+      if (trace.parts.size() > 1 && !nest_cycles)
+        nest_cycles = nests_.predict(trace, conditions_).cycles();
       const double cycles = nest_cycles ? *nest_cycles : predictor.predict(path).cycles;
       paths.fewest_cycles = std::min(paths.fewest_cycles, cycles);
       paths.most_cycles = std::max(paths.most_cycles, cycles);
@@ -107,8 +115,8 @@ class NestSummarizer {
     if (region_.choices.empty() && !summary_.nest) return;
     // It would take most of the time, and advice on branches is seldom for such a loop.
     if (is_ranked() && (region_.has_inner_loops || runs_other_code(region_.block))) return;
-    const Trace trace = trace_of(
-        region_.block, {.coin_flips = true, .instructions = 1024, .settling_instructions = 128});
+    const Trace trace =
+        trace_of(region_.block, briefly({.coin_flips = true, .instructions = 1024}));
     if (trace.data_branches.empty()) return;
     summary_.data_branches = trace.data_branches;
     summary_.has_profiled_branches = std::ranges::any_of(trace.data_branches, [&](auto place) {
@@ -150,7 +158,9 @@ class NestSummarizer {
       // Its time is known by now, if that is wanted.
       earlier.trace.block = {};
     }
-    return traced_.emplace_back(Traced{std::move(conditions), trace_of(path)});
+    Trace trace =
+        &path == &region_.block ? trace_of(path) : trace_of(path, briefly({.instructions = 2048}));
+    return traced_.emplace_back(Traced{std::move(conditions), std::move(trace)});
   }
 
   // A loop's guard going the other way is a matter of its trips.

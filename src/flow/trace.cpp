@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
+#include <limits>
 #include <utility>
 
 #include "flow/call_graph.h"
@@ -199,6 +201,7 @@ bool Walk::run() {
     evaluator_.enter(Evaluator::Phase::runs);
     room_ = steps_.size() + room;
     iterate();
+    iteration_ends_.push_back(steps_.size());
     const bool is_round = std::has_single_bit(static_cast<unsigned>(trace_.iterations)) ||
                           (has_drawn_ && trace_.iterations > longest_period);
     const bool differs = has_drawn_ || (is_periodic_ && trace_.iterations < longest_period);
@@ -218,8 +221,58 @@ bool Walk::run() {
   return !is_cut_short_;
 }
 
+// Walking costs a fraction of simulating, and most of the spread between iterations is in their
+// length and their mispredictions, which the walk has counted.
+void Walk::keep_typical_iterations() {
+  struct Totals {
+    std::size_t steps = 0;
+    double instructions = 0;
+    double mispredictions = 0;
+  };
+  std::vector<Totals> before(1);  // Each iteration, and the end.
+  for (const std::size_t end : iteration_ends_) {
+    Totals totals = before.back();
+    for (; totals.steps < end; ++totals.steps) {
+      totals.instructions += steps_[totals.steps].weight;
+      totals.mispredictions += steps_[totals.steps].weight * steps_[totals.steps].miss_rate;
+    }
+    before.push_back(totals);
+  }
+  const Totals& all = before.back();
+  std::tuple<double, int, int> best{std::numeric_limits<double>::infinity(), 0, trace_.iterations};
+  for (int first = 0, end = 1; end <= trace_.iterations;) {
+    const Totals& from = before[first];
+    if (before[end].steps - from.steps < options_.kept_instructions) {
+      ++end;
+      continue;
+    }
+    const auto oddness = [&](double Totals::* total) {
+      const double mean = all.*total / trace_.iterations;
+      return std::abs(
+          std::log((before[end].*total - from.*total + 1) / (mean * (end - first) + 1)));
+    };
+    best = std::min(
+        best, {oddness(&Totals::instructions) + oddness(&Totals::mispredictions), first, end});
+    ++first;
+  }
+  const auto [oddness, first, end] = best;
+  const double factor = all.instructions / trace_.iterations * (end - first) /
+                        (before[end].instructions - before[first].instructions);
+  steps_.resize(before[end].steps);
+  steps_.erase(steps_.begin(), steps_.begin() + static_cast<std::ptrdiff_t>(before[first].steps));
+  for (Step& step : steps_) step.weight *= factor;
+  trace_.iterations = end - first;
+}
+
 Trace Walk::finish() {
   const double each = 1.0 / trace_.iterations;
+  for (const Step& step : steps_) trace_.mispredictions += step.weight * step.miss_rate * each;
+  for (const Start& start : starts_) {
+    TracePart& part = trace_.parts[start.part];
+    part.entries += start.is_entry ? start.weight * each : 0;
+    part.iterations += start.weight * each;
+  }
+  if (steps_.size() > options_.kept_instructions) keep_typical_iterations();
   Block& block = trace_.block;
   block.instructions.reserve(steps_.size());
   trace_.steps.reserve(steps_.size());
@@ -227,12 +280,6 @@ Trace Walk::finish() {
     block.instructions.push_back(*step.instruction);
     if (step.enters_callee) enter_callee(block.instructions.back());
     trace_.steps.push_back(static_cast<const TraceStep&>(step));
-    trace_.mispredictions += step.weight * step.miss_rate * each;
-  }
-  for (const Start& start : starts_) {
-    TracePart& part = trace_.parts[start.part];
-    part.entries += start.is_entry ? start.weight * each : 0;
-    part.iterations += start.weight * each;
   }
   drop_idle_parts(trace_);
   trace_.data_branches.assign(data_branches_.begin(), data_branches_.end());

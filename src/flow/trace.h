@@ -84,6 +84,9 @@ struct TraceOptions {
   // A loop is traced for this many instructions, and half as many more that stand for the rest of
   // its trips. If the trace would be too long, fewer are.
   std::size_t settling_instructions = 256;
+  // Of more, only some typical iterations are kept, with this many or a few more. Their weights
+  // make up for what they run more or less than the mean.
+  std::size_t kept_instructions = SIZE_MAX;
   bool enters_looping_callees = true;
   bool runs_stubs = true;  // Those of the linker, between a call and its callee.
   // A loop's exit is mispredicted if it takes more branches than this before it. 0 is never.

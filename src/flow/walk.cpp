@@ -283,7 +283,8 @@ BlockIndex Walk::choose(Frame& frame, const Branch& branch) {
     return go(branch.decided);
   }
   std::vector<CodeAddress>& open = trace_.open_branches;
-  if (&outline.tree() == &root_.tree() && std::ranges::count(open, branch.place) == 0) open.push_back(branch.place);
+  if (&outline.tree() == &root_.tree() && std::ranges::count(open, branch.place) == 0)
+    open.push_back(branch.place);
   if (branch.is_data && options_.coin_flips) {
     std::ranges::fill(weights, 1);
     mispredict(branch.step, 1 - 1.0 / static_cast<double>(ways.size()));

@@ -143,6 +143,7 @@ class Walk {
   void lead_in();
   void leap(LoopIndex loop, const Interpreter& before, const std::vector<bool>& skip);
   void iterate();
+  void keep_typical_iterations();
 
   // walk.cpp
   Ending run_frame(Frame& frame);
@@ -191,6 +192,7 @@ class Walk {
   std::vector<bool> visited_;  // The root's blocks, in a survey.
   std::vector<Step> steps_;
   std::vector<Start> starts_;
+  std::vector<std::size_t> iteration_ends_;  // In steps_.
   std::map<std::tuple<std::uint32_t, CodeAddress, CodeAddress, TracePart::Kind>, std::uint32_t>
       part_numbers_;
   std::map<std::uint32_t, std::int64_t> last_counts_;  // By part: of those that the code fixed.

@@ -83,8 +83,7 @@ struct NestPredictor::State {
       : predictor(predictor), code(code), maker(code, isa) {}
 
   // The cycles that each op takes in one pass through the trace, once the core is full.
-  const std::vector<double>& simulate(const Bounds& bounds) {
-    plan.make(lowered, bounds);
+  const std::vector<double>& simulate() {
     pipeline.reset(*lowered.cpu, plan);
     pipeline.observer = {.cycles = std::vector<double>(plan.ops.size())};
     std::vector<double>& cycles = pipeline.observer.cycles;
@@ -179,9 +178,10 @@ NestTime NestPredictor::predict(const Trace& trace, const Conditions& conditions
   const double heaviest = std::ranges::max(trace.steps, {}, &TraceStep::weight).weight;
   const bool skips =
       trace.mispredictions == 0 && state_->predictor.skips(lowered, bounds, heaviest * each);
+  if (!skips) state_->plan.make(lowered, bounds);
   // No rounding takes a pass below its bounds.
   const std::vector<double> smooth =
-      skips ? std::vector(trace.steps.size(), 1e-9) : state_->simulate(bounds);
+      skips ? std::vector(trace.steps.size(), 1e-9) : state_->simulate();
   const double pass = std::max(std::reduce(smooth.begin(), smooth.end()), 1e-9);
   const double raised = std::max(bounds.cycles() / pass, 1.0);
   std::vector<double> charged = smooth;
@@ -195,6 +195,7 @@ NestTime NestPredictor::predict(const Trace& trace, const Conditions& conditions
     time.instructions += step.weight * each;
     time.parts[step.part].instructions += step.weight * each;
     lowered.ops[i].mispredicted = step.mispredicted;
+    if (!skips) state_->plan.ops[i].mispredicted = step.mispredicted;
     marked += step.mispredicted ? step.weight * each : 0;
   }
   time.prediction.bounds = scaled_bounds(bounds, time.cycles() / (pass * raised));
@@ -205,7 +206,7 @@ NestTime NestPredictor::predict(const Trace& trace, const Conditions& conditions
     time.branch_cycles = trace.mispredictions * lowered.cpu->front_end.misprediction_cycles;
     time.parts[0].cycles += time.branch_cycles;
   } else {
-    const std::vector<double>& rough = state_->simulate(bounds);
+    const std::vector<double>& rough = state_->simulate();
     // A delay belongs to the latest mispredicted branch, and comes as often as that does.
     const TraceStep* cause = &*std::ranges::find(trace.steps.rbegin(), trace.steps.rend(), true,
                                                  &TraceStep::mispredicted);

@@ -13,6 +13,7 @@
 #include "report/wording/diagnostics.h"
 #include "report/wording/phrases.h"
 #include "session/loop_explainer.h"
+#include "support/progress.h"
 
 namespace takt {
 namespace {
@@ -83,6 +84,7 @@ class VersionsPage {
     entry.detail = json_text(detail);
     page_.add(entry);
     ++entries_;
+    progress_.advance();
   }
 
   void add_pair(const VersionPair& pair) {
@@ -194,6 +196,8 @@ class VersionsPage {
   PageWriter page_;
   std::array<session::LoopExplainer, 2> explainers_;
   std::size_t entries_ = 0;
+  Progress progress_{"entries of the page",
+                     report_.pairs.size() + report_.only_before.size() + report_.only_after.size()};
 };
 
 }  // namespace

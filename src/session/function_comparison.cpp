@@ -127,7 +127,8 @@ class FunctionComparison {
            });
   }
 
-  // Calls consume(index, work(index, before, after)) for the new version's functions that `is_wanted`.
+  // Calls consume(index, work(index, before, after)) for the new version's functions that
+  // `is_wanted`.
   template <typename Wanted, typename Work, typename Consume>
   void for_functions(const char* unit, Wanted is_wanted, Work work, Consume consume) const {
     std::vector<std::size_t> indices;
@@ -158,7 +159,8 @@ class FunctionComparison {
     };
     for_functions(
         "functions timed", [&](std::size_t index) { return after_.functions[index].is_judged; },
-        time, [&](std::size_t index, TreeChange&& change) { findings_[index] = {std::move(change)}; });
+        time,
+        [&](std::size_t index, TreeChange&& change) { findings_[index] = {std::move(change)}; });
   }
 
   // Whether it is unchanged and was not timed.
@@ -267,8 +269,8 @@ class FunctionComparison {
     const LoopIndices& news = after_.loops[new_index];
     const bool unchanged = is_unchanged(after_, new_index) && olds.size() == news.size();
     const auto found = findings_.find(new_index);
-    if (!unchanged && (found == findings_.end() ||
-                       is_left_to_callers(new_index, found->second.change)))
+    if (!unchanged &&
+        (found == findings_.end() || is_left_to_callers(new_index, found->second.change)))
       return;
 
     std::vector<LoopPair> matches;
@@ -321,7 +323,9 @@ class FunctionComparison {
              std::ranges::binary_search(change.loops_run[1], report_.after.loops[pair.after].entry);
     });
     if (loops_tell_all({loops.begin(), idle.begin()}, whole)) return;
-    whole.functions = {{mc::demangle_briefly(a.symbol), mc::demangle_briefly(b.symbol)}, std::move(change), {loops.begin(), idle.begin()}};
+    whole.functions = {{mc::demangle_briefly(a.symbol), mc::demangle_briefly(b.symbol)},
+                       std::move(change),
+                       {loops.begin(), idle.begin()}};
     loops.erase(loops.begin(), idle.begin());
     report_.before.loops.push_back(std::move(finding.main_loops[0]));
     report_.after.loops.push_back(std::move(finding.main_loops[1]));
@@ -346,7 +350,7 @@ class FunctionComparison {
   Contents after_;
   const InputOptions& selection_;
   VersionsReport& report_;
-  std::size_t unchanged_ = 0;  // The loops of the functions that may be skipped.
+  std::size_t unchanged_ = 0;                // The loops of the functions that may be skipped.
   std::vector<bool> is_remote_;              // Its tree is vast, and no change lies near its top.
   std::map<std::size_t, Finding> findings_;  // By the new version's function.
 };

@@ -150,6 +150,24 @@ TEST(Trace, TellsBranchesOnDataFromThoseOnCounters) {
   EXPECT_NEAR(trace.mispredictions, 0.5, 1e-9);
 }
 
+TEST(Trace, AFewTypicalIterationsWeighAsMuchAsAll) {
+  Traced loop(
+      "f: nop; 1: cmpb $0, (%rdi); js 2f; .fill 40, 1, 0x90; 2: cmpb $0, 1(%rdi); js 3f;"
+      ".fill 7, 1, 0x90; 3: add $2, %rdi; cmp %rsi, %rdi; jne 1b; ret");
+  const auto length = [](const Trace& trace) {
+    double sum = 0;
+    for (const TraceStep& step : trace.steps) sum += step.weight;
+    return sum / trace.iterations;
+  };
+  const Trace all = loop.loop({.coin_flips = true});
+  const Trace few = loop.loop({.coin_flips = true, .kept_instructions = 100});
+  EXPECT_GE(few.steps.size(), 100U);
+  EXPECT_LT(few.steps.size(), 160U);
+  EXPECT_NEAR(length(few), length(all), 1e-9);
+  EXPECT_NEAR(length(few), 7 + 47 / 2.0, 1);
+  EXPECT_EQ(few.mispredictions, all.mispredictions);
+}
+
 TEST(Trace, FollowsAProfilesTripsEdgesAndExits) {
   Traced rows(
       "f: nop; .Lrow: nop; .Lcell: cmpb $0, (%rdi); je .Lfound; inc %rdi; dec %rcx;"

@@ -38,7 +38,9 @@ class FunctionPairer {
     // A compiler's clone, such as dot.constprop.0, goes with its original.
     pair_by(Match::function, [&](const Function& one) {
       const std::string name = one.is_stripped() ? "" : name_of(one.symbol);
-      return name.find(".cold") != std::string::npos ? 0 : if_named(one, name.substr(0, name.find('.')));
+      return name.find(".cold") != std::string::npos
+                 ? 0
+                 : if_named(one, name.substr(0, name.find('.')));
     });
     pair_by(Match::code, [](const Function& one) { return one.tree_hash; });
     pair_by_callers();
