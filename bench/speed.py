@@ -66,8 +66,9 @@ def library_blocks() -> list[str]:
                          r"|%zmm|%k\d|mm(1[6-9]|[23]\d)")
     blocks: set[str] = set()
     for library in LIBRARIES:
-        with subprocess.Popen(["llvm-objdump-22", "-d", library], stdout=subprocess.PIPE,
-                              text=True) as objdump:
+        # Where it finds a separate debug file, it lists that one, which has no code.
+        command = ["llvm-objdump-22", "-d", f"--debug-file-directory={os.devnull}", library]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as objdump:
             listing = "".join(itertools.islice(objdump.stdout or [], MOST_LINES))
             objdump.terminate()
         found = re.findall(r"^ +\w+: ([0-9a-f ]+)\t(.*)", listing, re.MULTILINE)

@@ -149,13 +149,15 @@ void add_warnings(const Region& region, const LoweredBlock& lowered, RegionSumma
   Doubts doubts;
   for (std::uint32_t index = 0; index < lowered.ops.size(); ++index) {
     const Op& op = lowered.ops[index];
-    add_timing_doubts(*op.timing, *lowered.cpu, index, doubts);
+    if (!op.timing->missing_feature.empty() || op.timing->source.kind >= Source::Kind::borrowed) {
+      add_timing_doubts(*op.timing, *lowered.cpu, index, doubts);
+      summary.lacks_feature |= !op.timing->missing_feature.empty();
+      summary.has_placeholder |= op.timing->source.kind == Source::Kind::placeholder;
+    }
     if (const auto kind = variable_time_doubt(op)) {
       doubts[{*kind, {}}].push_back(index);
     }
     summary.has_call |= is_call(op.instruction->flow);
-    summary.lacks_feature |= !op.timing->missing_feature.empty();
-    summary.has_placeholder |= op.timing->source.kind == Source::Kind::placeholder;
   }
   for (const std::uint32_t index : indirect_updates(region.block, lowered)) {
     doubts[{DiagnosticKind::indirect_update, {}}].push_back(index);

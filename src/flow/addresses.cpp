@@ -13,28 +13,55 @@ constexpr int traced_iterations = 4;
 // Addresses wrap at 2^56, so that their differences cannot overflow.
 constexpr std::uint64_t address_mask = (std::uint64_t{1} << 56) - 1;
 
-constexpr std::uint32_t integer_bit(Register reg) {
-  return reg.file == RegisterFile::integer ? std::uint32_t{1} << reg.number : 0;
+// The registers that are no integers share the upper bits, and an absent one has none.
+constexpr auto register_bits = [] {
+  std::array<std::uint64_t, Register::id_count> bits{};
+  for (int id = Register::per_file; id < Register::id_count; ++id) {
+    const auto file = static_cast<RegisterFile>(id / Register::per_file);
+    const int number = id % Register::per_file;
+    const int other = file == RegisterFile::flags ? 62 + number % 2 : 32 + number % 29;
+    bits[id] = std::uint64_t{1} << (file == RegisterFile::integer ? number : other);
+  }
+  return bits;
+}();
+
+std::uint64_t bit_of(Register reg) { return register_bits[reg.id()]; }
+std::uint32_t integer_bit(Register reg) { return static_cast<std::uint32_t>(bit_of(reg)); }
+
+constexpr std::uint64_t memory_bit = std::uint64_t{1} << 61;
+
+std::uint64_t only_if(bool condition, std::uint64_t bits) { return bits * condition; }
+
+// A hash of the words that an access touches, in which any two that may meet have a bit in common.
+std::uint64_t words_of(std::int64_t address, std::uint64_t bytes) {
+  const auto bit = [](std::uint64_t byte) {
+    return std::uint64_t{1} << (byte / 8 * 0x9e3779b97f4a7c15 >> 58);
+  };
+  return bit(address) | bit(address + bytes / 2) | bit(address + bytes - 1) |
+         only_if(bytes > 16, UINT64_MAX);
 }
 
-// A bit for each integer register.
-struct RegisterUses {
-  std::uint32_t bases = 0;
-  std::uint32_t indices = 0;
-  std::uint32_t written = 0;
-
-  explicit RegisterUses(const Block& block) {
-    for (const Instruction& instruction : block.instructions) {
-      for (const MemoryAccess& access : instruction.accesses) {
-        bases |= integer_bit(access.address.base);
-        indices |= integer_bit(access.address.index);
-      }
-      for (const Write& write : instruction.writes) written |= integer_bit(write.reg);
-    }
+// A store that comes later in the block is that of the iteration before.
+void follow_store(TracedAccess& load, const TracedAccess& store, std::int64_t offset) {
+  const auto [first, second, third] = store.addresses;
+  if (&store < &load) {
+    load.addresses = {first + offset, second + offset, third + offset};
+  } else if (&store == &load) {
+    load.addresses = {first, first + offset, first + 2 * offset};
+  } else {
+    load.addresses = {2 * first - second + offset, first + offset, second + offset};
   }
+}
+
+}  // namespace
+
+struct AddressTracer::RegisterUses {
+  std::uint64_t bases = 0;
+  std::uint64_t indices = 0;
+  std::uint64_t written = 0;
 
   // True if the second iteration must use the addresses of the first.
-  bool addresses_are_fixed() const { return ((bases | indices) & written) == 0; }
+  bool addresses_are_fixed() const { return ((bases | indices) & written & UINT32_MAX) == 0; }
 
   // The register that the instruction wraps round a ring buffer, to make an index.
   Register ring_position(const Instruction& instruction) const {
@@ -54,19 +81,12 @@ struct RegisterUses {
   }
 };
 
-// A store that comes later in the block is that of the iteration before.
-void follow_store(TracedAccess& load, const TracedAccess& store, std::int64_t offset) {
-  const auto [first, second, third] = store.addresses;
-  if (&store < &load) {
-    load.addresses = {first + offset, second + offset, third + offset};
-  } else if (&store == &load) {
-    load.addresses = {first, first + offset, first + 2 * offset};
-  } else {
-    load.addresses = {2 * first - second + offset, first + offset, second + offset};
-  }
-}
-
-}  // namespace
+struct AddressTracer::Run {
+  const RegisterUses& uses;
+  Rings rings;
+  bool is_generic;  // It starts from distinct random values.
+  int iterations;
+};
 
 std::optional<std::int64_t> TracedAccess::stride() const {
   return is_affine() ? constant_step(last_step()) : std::nullopt;
@@ -74,54 +94,102 @@ std::optional<std::int64_t> TracedAccess::stride() const {
 
 std::span<const TracedAccess> AddressTracer::trace(const Block& block, bool bases_alias,
                                                    Rings rings) {
-  accesses_.clear();
-  for (std::uint32_t i = 0; i < block.instructions.size(); ++i) {
-    for (const MemoryAccess& access : block.instructions[i].accesses) {
-      accesses_.push_back({.instruction = i, .access = &access});
-    }
-  }
-  interpreter_.restart(bases_alias);
-  interpreter_.execute(block.preamble);
+  return follow(block, bases_alias, rings);
+}
 
-  const RegisterUses uses(block);
+std::span<TracedAccess> AddressTracer::follow(const Block& block, bool bases_alias, Rings rings) {
+  const RegisterUses uses = list_accesses(block);
+  const std::span accesses = accesses_.all();
+  start(block, bases_alias);
   if (uses.addresses_are_fixed()) {
-    for (TracedAccess& traced : accesses_) traced.addresses.fill(locate(*traced.access));
-    return accesses_;
+    for (TracedAccess& traced : accesses) traced.addresses.fill(locate(*traced.access));
+    return accesses;
   }
-  find_sources(block);
-  // From distinct random values, addresses that repeat once repeat for ever.
-  const bool generic = block.preamble.empty() && !bases_alias;
-  for (int iteration = 0; iteration < traced_iterations; ++iteration) {
+  find_effects(block);
+  const bool is_generic = is_fresh_;
+  const auto run_with = [&](std::uint64_t followed) {
+    is_fresh_ = false;
+    return execute(block,
+                   {uses, rings, is_generic, find_sources(followed) ? traced_iterations : 1});
+  };
+  // A short block seldom loads a pointer that it stores, and is much quicker to run without.
+  constexpr std::size_t few_accesses = 12;
+  if (accesses.size() <= few_accesses) {
+    if (!run_with(~memory_bit)) return accesses;
+    start(block, bases_alias);
+  }
+  run_with(UINT64_MAX);
+  return accesses;
+}
+
+AddressTracer::RegisterUses AddressTracer::list_accesses(const Block& block) {
+  RegisterUses uses;
+  accesses_.clear();
+  std::uint32_t index = 0;
+  for (const Instruction& instruction : block.instructions) {
+    const auto padded = instruction.accesses.padded();
+    TracedAccess* place = accesses_.room_for(padded.size());
+    for (const MemoryAccess& access : padded) {
+      place->instruction = index;
+      (place++)->access = &access;
+      uses.bases |= bit_of(access.address.base);
+      uses.indices |= bit_of(access.address.index);
+    }
+    for (const Write& write : instruction.writes.padded<3>()) uses.written |= bit_of(write.reg);
+    accesses_.take(instruction.accesses.size());
+    ++index;
+  }
+  return uses;
+}
+
+void AddressTracer::start(const Block& block, bool bases_alias) {
+  if (!is_fresh_ || bases_alias) interpreter_.restart(bases_alias);
+  interpreter_.execute(block.preamble);
+  is_fresh_ = block.preamble.empty() && !bases_alias;
+}
+
+// Runs the sources, and tells whether one of them may have loaded what the block stores.
+bool AddressTracer::execute(const Block& block, const Run& run) {
+  const std::span accesses = accesses_.all();
+  std::uint64_t loaded = 0;
+  std::uint64_t stored = 0;
+  for (int iteration = 0; iteration < run.iterations; ++iteration) {
     const int place = std::max(iteration - 1, 0);
-    bool repeated = generic && iteration != 0;
-    auto traced = accesses_.begin();
-    auto is_source = is_source_.begin();
+    // From distinct random values, addresses that repeat once repeat for ever.
+    bool repeated = run.is_generic && iteration != 0;
+    auto traced = accesses.begin();
+    const Effect* effect = effects_.data();
     for (const Instruction& instruction : block.instructions) {
+      const bool is_source = (effect++)->is_source;
       for (const MemoryAccess& access : instruction.accesses) {
         auto& addresses = (traced++)->addresses;
         const std::int64_t address = locate(access);
         repeated &= address == addresses[std::max(place - 1, 0)];
         addresses[place] = address;
+        const std::uint64_t words = words_of(address, access.bytes);
+        loaded |= only_if(access.loads & is_source, words);
+        stored |= only_if(access.stores, words);
       }
-      const bool is_last = repeated || iteration + 1 == traced_iterations;
-      if (is_last && traced == accesses_.end()) break;
-      if (*is_source++ == 0) continue;
-      const Register ring = rings == Rings::unrolled ? uses.ring_position(instruction) : Register();
+      const bool is_last = repeated || iteration + 1 == run.iterations;
+      if (is_last && traced == accesses.end()) break;
+      if (!is_source) continue;
+      const Register ring =
+          run.rings == Rings::unrolled ? run.uses.ring_position(instruction) : Register();
       const Value position = ring ? interpreter_.value(ring) : Value();
       interpreter_.execute(instruction);
       if (ring) interpreter_.set(instruction.writes.front().reg, position);
     }
-    if (!repeated) continue;
-    for (TracedAccess& each : accesses_) each.addresses.fill(each.addresses[place]);
+    if (!repeated && run.iterations > 1) continue;
+    for (TracedAccess& each : accesses) each.addresses.fill(each.addresses[place]);
     break;
   }
-  return accesses_;
+  return (loaded & stored) != 0;
 }
 
 std::span<const TracedAccess> AddressTracer::trace(const Block& block,
                                                    const Conditions& conditions) {
-  trace(block, conditions.bases_alias.value, Rings::unrolled);
-  if (conditions.aliases.empty()) return accesses_;
+  const std::span accesses = follow(block, conditions.bases_alias.value, Rings::unrolled);
+  if (conditions.aliases.empty()) return accesses;
   // A block does not say which section an instruction is from, so any will do.
   std::unordered_map<std::uint64_t, const Alias*> aliases;
   for (const auto& [load, alias] : conditions.aliases) aliases[load.address] = &alias;
@@ -129,50 +197,64 @@ std::span<const TracedAccess> AddressTracer::trace(const Block& block,
     return block.instructions[traced.instruction].address;
   };
   std::unordered_map<std::uint64_t, const TracedAccess*> latest;
-  for (const TracedAccess& traced : accesses_) {
+  for (const TracedAccess& traced : accesses) {
     if (traced.access->stores) latest[address_of(traced)] = &traced;
   }
-  for (TracedAccess& traced : accesses_) {
+  for (TracedAccess& traced : accesses) {
     const auto alias = traced.access->loads ? aliases.find(address_of(traced)) : aliases.end();
     if (alias != aliases.end() && latest.contains(alias->second->store.address)) {
       follow_store(traced, *latest[alias->second->store.address], alias->second->offset);
     }
     if (traced.access->stores) latest[address_of(traced)] = &traced;
   }
-  return accesses_;
+  return accesses;
 }
 
-// Each round goes back through one more iteration, and only so many are run.
-void AddressTracer::find_sources(const Block& block) {
-  std::array<bool, Register::id_count> is_needed{};
-  for (const TracedAccess& traced : accesses_) {
-    is_needed[traced.access->address.base.id()] = true;
-    is_needed[traced.access->address.index.id()] = true;
-  }
-  is_source_.assign(block.instructions.size(), 0);
-  bool needs_memory = false;
-  bool has_grown = true;
-  for (int round = 0; has_grown && round < traced_iterations; ++round) {
-    has_grown = false;
-    for (std::size_t i = is_source_.size(); i-- > 0;) {
-      const Instruction& instruction = block.instructions[i];
-      bool is_source = needs_memory && instruction.has(Trait::store);
-      bool gives_result = is_source;
-      for (const Write& write : instruction.writes) {
-        is_source |= is_needed[write.reg.id()];
-        gives_result |= is_needed[write.reg.id()] && write.role == Write::Role::result;
-      }
-      if (!is_source) continue;
-      is_source_[i] = 1;
-      if (gives_result && instruction.has(Trait::load))
-        has_grown |= !std::exchange(needs_memory, true);
-      for (const Read& read : instruction.reads) {
-        if (gives_result || read.role == Read::Role::address || !instruction.has(Trait::stack)) {
-          has_grown |= !std::exchange(is_needed[read.reg.id()], true);
-        }
-      }
+void AddressTracer::find_effects(const Block& block) {
+  effects_.clear();
+  Effect* place = effects_.room_for(block.instructions.size());
+  effects_.take(block.instructions.size());
+  for (const Instruction& instruction : block.instructions) {
+    const std::uint64_t stored = only_if(instruction.has(Trait::store), memory_bit);
+    Effect effect{.reads = only_if(instruction.has(Trait::load), memory_bit),
+                  .writes = stored,
+                  .results = stored};
+    for (const MemoryAccess& access : instruction.accesses.padded()) {
+      effect.addresses |= bit_of(access.address.base) | bit_of(access.address.index);
     }
+    for (const Read& read : instruction.reads.padded<3>()) effect.reads |= bit_of(read.reg);
+    // Push and pop move the stack pointer whatever their data is.
+    effect.address_reads =
+        effect.addresses | only_if(!instruction.has(Trait::stack), effect.reads & ~memory_bit);
+    for (const Write& write : instruction.writes.padded<3>()) {
+      effect.writes |= bit_of(write.reg);
+      effect.results |= only_if(write.role == Write::Role::result, bit_of(write.reg));
+    }
+    *place++ = effect;
   }
+}
+
+// Tells whether any address depends on an earlier iteration. Each round goes back through one more,
+// and only so many are run.
+bool AddressTracer::find_sources(std::uint64_t followed) {
+  const std::span effects = effects_.all();
+  std::uint64_t needed = 0;
+  for (int round = 0; round < traced_iterations; ++round) {
+    const std::uint64_t at_end = needed;
+    std::uint64_t written = 0;
+    for (std::size_t i = effects.size(); i-- > 0;) {
+      Effect& effect = effects[i];
+      effect.is_source = (effect.writes & needed) != 0;
+      const std::uint64_t inputs = only_if(effect.is_source, effect.address_reads) |
+                                   only_if((effect.results & needed) != 0, effect.reads);
+      // Only an integer register is sure to be replaced.
+      needed = (needed & ~(effect.writes & UINT32_MAX)) | (inputs & followed) | effect.addresses;
+      written |= effect.writes;
+    }
+    needed = (needed | at_end) & written;
+    if (needed == at_end) break;
+  }
+  return needed != 0;
 }
 
 std::int64_t AddressTracer::locate(const MemoryAccess& access) const {

@@ -9,6 +9,7 @@
 #include "flow/conditions.h"
 #include "flow/interpreter.h"
 #include "isa/block.h"
+#include "support/tray.h"
 
 namespace takt {
 
@@ -42,12 +43,30 @@ class AddressTracer {
   std::span<const TracedAccess> trace(const Block& block, const Conditions& conditions);
 
  private:
-  void find_sources(const Block& block);
+  // What an instruction does, with a bit for each integer register and a few for all else.
+  struct Effect {
+    std::uint64_t addresses = 0;
+    std::uint64_t reads = 0;
+    std::uint64_t address_reads = 0;  // Those that its other writes depend on.
+    std::uint64_t writes = 0;
+    std::uint64_t results = 0;
+    bool is_source = false;  // Some address may depend on it.
+  };
+  struct RegisterUses;
+  struct Run;
+
+  std::span<TracedAccess> follow(const Block& block, bool bases_alias, Rings rings);
+  RegisterUses list_accesses(const Block& block);
+  void find_effects(const Block& block);
+  bool find_sources(std::uint64_t followed);
+  void start(const Block& block, bool bases_alias);
+  bool execute(const Block& block, const Run& run);
   std::int64_t locate(const MemoryAccess& access) const;
 
   Interpreter interpreter_;
-  std::vector<TracedAccess> accesses_;
-  std::vector<std::uint8_t> is_source_;  // By instruction: some address may depend on it.
+  bool is_fresh_ = true;  // It is as it started.
+  Tray<TracedAccess> accesses_;
+  Tray<Effect> effects_;
 };
 
 }  // namespace takt

@@ -197,7 +197,7 @@ void Interpreter::execute(std::span<const Instruction> code) {
   for (const Instruction& instruction : code) execute(instruction);
 }
 
-bool Interpreter::execute(const Instruction& instruction, bool loads_data) {
+[[gnu::flatten]] bool Interpreter::execute(const Instruction& instruction, bool loads_data) {
   Domain domain(*this, loads_data);
   return TransferFunction(domain, instruction).execute();
 }

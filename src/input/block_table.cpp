@@ -1,6 +1,7 @@
 #include "input/block_table.h"
 
 #include <algorithm>
+#include <cstring>
 #include <optional>
 
 #include "support/error.h"
@@ -197,19 +198,22 @@ void parse_row_hex(const BlockRow& row, Bytes& bytes) {
 
 void append_row_hex(std::string& out, const BlockRow& row, ByteView bytes) {
   if (bytes.empty()) return append_csv_text(out, row.code);
-  if (row.code.size() != 2 * bytes.size()) {
+  std::uint64_t digits = 0;
+  if (row.code.size() != 2 * bytes.size() || row.code.size() < sizeof digits) {
     out += to_hex(bytes);
     return;
   }
   const std::size_t start = out.size();
   out += row.code;
-  constexpr char lower_case_bit = 0x20;  // Digits have it already.
-  std::span digits = std::span(out).subspan(start);
-  // In pieces of a fixed size, which compilers do in one step.
-  for (constexpr std::size_t piece = 8; digits.size() >= piece; digits = digits.subspan(piece)) {
-    for (char& digit : digits.first<piece>()) digit |= lower_case_bit;
+  constexpr std::uint64_t lower_case_bits =
+      0x2020202020202020;  // Decimal digits have them already.
+  char* const last = &out[out.size() - sizeof digits];
+  for (std::size_t next = 0; next < row.code.size(); next += sizeof digits) {
+    char* const piece = std::min(&out[start + next], last);
+    std::memcpy(&digits, row.code.data() + (piece - &out[start]), sizeof digits);
+    digits |= lower_case_bits;
+    std::memcpy(piece, &digits, sizeof digits);
   }
-  for (char& digit : digits) digit |= lower_case_bit;
 }
 
 }  // namespace takt

@@ -16,12 +16,13 @@ Mention ListedInstruction::mention(std::uint32_t index, std::uint64_t address,
 
 std::vector<Mention> Region::mentions(std::span<const std::uint32_t> indices) const {
   const bool has_lines = std::ranges::any_of(listing, &ListedInstruction::line);
+  const ListedInstruction unlisted;
   std::vector<Mention> named;
   named.reserve(indices.size());
   for (const std::uint32_t index : indices) {
     const Instruction& instruction = block.instructions[index];
-    named.push_back(
-        listing[index].mention(index, instruction.address, instruction.name, has_lines));
+    const ListedInstruction& listed = listing.empty() ? unlisted : listing[index];
+    named.push_back(listed.mention(index, instruction.address, instruction.name, has_lines));
   }
   return named;
 }

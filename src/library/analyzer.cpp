@@ -62,7 +62,7 @@ Estimate estimate_of(const Region& region, session::Worker& worker) {
                     .cycles = result.prediction.cycles,
                     .bottleneck = bottleneck_name(result.prediction.bottleneck),
                     .bounds = public_bounds(result.prediction.bounds),
-                    .instructions = region.listing.size(),
+                    .instructions = region.block.instructions.size(),
                     .is_fully_modelled = result.is_fully_modelled};
   add_doubts(result.warnings, estimate);
   return estimate;

@@ -35,6 +35,11 @@ std::string single_spaced(std::string_view text) {
   return line;
 }
 
+[[noreturn, gnu::noinline]] void fail_to_decode(ByteView rest, std::size_t offset, Isa isa) {
+  fail("the bytes at offset {} ({}) are not a whole {} instruction", offset,
+       to_hex(rest.first(std::min<std::size_t>(rest.size(), 8))), isa_name(isa));
+}
+
 }  // namespace
 
 struct Decoder::State {
@@ -83,6 +88,14 @@ struct Decoder::State {
     }
   }
 
+  // A copy that the shape table can read past the end of.
+  const std::uint8_t* pad(ByteView bytes) {
+    if (padded.size() < bytes.size() + ShapeTable::reach) [[unlikely]]
+      padded = Bytes(2 * bytes.size() + ShapeTable::reach);
+    std::copy_n(bytes.data(), bytes.size(), padded.data());
+    return padded.data();
+  }
+
   std::string_view name() const { return target.instructions->getName(inst.getOpcode()); }
 
   llvm::MCInstPrinter& printer(Syntax syntax) {
@@ -102,6 +115,7 @@ struct Decoder::State {
   llvm::raw_null_ostream no_comments;
   llvm::MCInst inst;
   ShapeTable shapes;
+  Bytes padded;
   static constexpr std::uint64_t no_address = ~std::uint64_t{0};
   std::uint64_t next_address = no_address;
 };
@@ -113,12 +127,19 @@ Decoder::~Decoder() = default;
 
 Isa Decoder::isa() const { return state_->target.isa; }
 
-bool Decoder::decode(ByteView bytes, std::uint64_t address, Instruction& instruction) {
-  if (state_->shapes.find(bytes, instruction)) {
-    instruction.address = address;
-    state_->semantics->renumber(instruction);
-    return true;
-  }
+[[gnu::flatten]] bool Decoder::decode(ByteView bytes, std::uint64_t address,
+                                      Instruction& instruction) {
+  const std::uint8_t* code = bytes.size() < ShapeTable::reach ? state_->pad(bytes) : bytes.data();
+  const ShapeTable::Shape* shape = state_->shapes.find(code, bytes.size()).shape;
+  if (shape == nullptr) return decode_afresh(bytes, address, instruction);
+  instruction = shape->instruction;
+  shape->fill(code, address, instruction);
+  state_->semantics->renumber({&instruction, 1});
+  return true;
+}
+
+[[gnu::noinline]] bool Decoder::decode_afresh(ByteView bytes, std::uint64_t address,
+                                              Instruction& instruction) {
   const std::size_t length = state_->read(bytes, address);
   if (length == 0) return false;
   const llvm::MCInst& inst = state_->inst;
@@ -180,23 +201,29 @@ void Decoder::finish(Block& block, const VectorType& forced) {
   state_->semantics->finish(block, forced);
 }
 
-void Decoder::decode_block(ByteView bytes, Block& block) {
+[[gnu::flatten]] void Decoder::decode_block(ByteView bytes, Block& block) {
   block.isa = isa();
   block.preamble.clear();
   block.is_loop = false;
-  // Overwriting the last block's instructions is quicker than making new ones.
-  std::size_t count = 0;
-  for (std::size_t offset = 0; offset < bytes.size();
-       offset += block.instructions[count++].length) {
-    const ByteView rest = bytes.subspan(offset);
-    if (count == block.instructions.size()) block.instructions.emplace_back();
-    if (!decode(rest, offset, block.instructions[count])) {
-      block.instructions.resize(count);
-      fail("the bytes at offset {} ({}) are not a whole {} instruction", offset,
-           to_hex(rest.first(std::min<std::size_t>(rest.size(), 8))), isa_name(isa()));
+  std::vector<Instruction>& instructions = block.instructions;
+  instructions.clear();
+  const std::uint8_t* const code = state_->pad(bytes);
+  for (std::size_t offset = 0; offset < bytes.size(); offset += instructions.back().length) {
+    // With no branch on what they hold, the copies of a run of shapes miss the cache together.
+    const std::size_t first = instructions.size();
+    while (offset < bytes.size()) {
+      const auto [shape, length] = state_->shapes.find(code + offset, bytes.size() - offset);
+      if (shape == nullptr) break;
+      shape->fill(code + offset, offset, instructions.emplace_back(shape->instruction));
+      offset += length;
+    }
+    state_->semantics->renumber(std::span(instructions).subspan(first));
+    if (offset == bytes.size()) break;
+    if (!decode_afresh(bytes.subspan(offset), offset, instructions.emplace_back())) {
+      instructions.pop_back();
+      fail_to_decode(bytes.subspan(offset), offset, isa());
     }
   }
-  block.instructions.resize(count);
   if (!block.instructions.empty()) {
     const Instruction& last = block.instructions.back();
     const bool jumps = last.flow == Flow::jump || last.flow == Flow::conditional_jump;

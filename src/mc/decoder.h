@@ -68,6 +68,8 @@ class Decoder {
                     bool hex_immediates = false);
 
  private:
+  bool decode_afresh(ByteView bytes, std::uint64_t address, Instruction& instruction);
+
   struct State;
   std::unique_ptr<State> state_;
 };

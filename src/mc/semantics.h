@@ -24,8 +24,8 @@ class Semantics {
   virtual std::optional<NumberFields> number_fields(const Instruction& /*instruction*/) {
     return std::nullopt;
   }
-  // Brings a described instruction up to date with its address and those fields' operands.
-  virtual void renumber(Instruction& /*instruction*/) {}
+  // Brings described instructions up to date with their addresses and those fields' operands.
+  virtual void renumber(std::span<Instruction> /*instructions*/) {}
 
   // The flow and target alone, which is all that a scan for loops needs.
   virtual void describe_flow(const llvm::MCInst& inst, std::uint64_t address, Step& step) = 0;

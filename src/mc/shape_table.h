@@ -12,6 +12,7 @@ namespace takt::mc {
 struct NumberField {
   std::uint8_t operand = 0;
   std::uint8_t bytes = 0;  // 0 if there is no such field.
+  bool is_signed = false;  // Otherwise that is not known.
 };
 
 // The fields that end an encoding, in its order. All before them is the instruction's shape.
@@ -21,39 +22,40 @@ using NumberFields = std::array<NumberField, 2>;
 // other numbers costs a fraction of a decoding.
 class ShapeTable {
  public:
-  // Gives the instruction at the start of `bytes` the encoding and the operands that it has there,
-  // and all else of one with its shape. False if none is known.
-  bool find(ByteView bytes, Instruction& instruction);
-
-  void add(const Instruction& instruction, const NumberFields& fields);
-
- private:
-  using Key = std::uint64_t;  // A shape's bytes, with a set bit above them.
+  // The bytes that may be read at the start of an instruction, whatever its length.
+  static constexpr std::size_t reach = 24;
 
   struct Field {
-    std::uint8_t operand = 0;
-    std::uint8_t position = 0;
     std::uint64_t mask = 0;
     std::uint64_t sign = 0;     // The top bit, if LLVM extends it.
     std::uint64_t untried = 0;  // The top bit, until it has been seen set.
+    std::uint8_t operand = 0;
+    std::uint8_t position = 0;
   };
   struct Shape {
     std::array<Field, 2> fields;
-    Instruction instruction;
+    Instruction instruction;  // With 0 for the operands of those.
+
+    // Gives a copy of its instruction the encoding and the operands that `code` has.
+    void fill(const std::uint8_t* code, std::uint64_t address, Instruction& copy) const;
   };
-  struct Slot {
-    Key key = 0;
-    Shape* shape = nullptr;
+  struct Match {
+    const Shape* shape = nullptr;  // If one is known.
+    std::size_t length = 0;
   };
 
-  Slot& slot_of(Key key);
-  const Shape* shape_at(std::uint64_t word);
-  Shape& insert(Key key);
+  Match find(const std::uint8_t* code, std::size_t size) const;
+  void add(const Instruction& instruction, const NumberFields& fields);
 
-  std::size_t added_ = 0;
-  std::vector<Slot> slots_;            // A hash table, at most half full.
-  std::vector<std::uint8_t> lengths_;  // By a hash of its first bytes, a shape's likely length.
+ private:
+  // A trie. An entry is the index of a node, or else `leaf` and that of a shape. The first node is
+  // empty, and the second is the root.
+  static constexpr std::uint32_t leaf = 0x8000;
+  std::vector<std::array<std::uint16_t, 256>> nodes_;
   std::vector<Shape> shapes_;
+  std::vector<std::uint8_t>
+      lengths_;  // With these apart, the next search need not wait for a shape.
+  std::size_t added_ = 0;
 };
 
 }  // namespace takt::mc

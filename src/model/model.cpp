@@ -1,7 +1,7 @@
 #include "model/model.h"
 
-#include <array>
 #include <deque>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -11,26 +11,61 @@
 namespace takt {
 
 struct Model::Cache {
-  // An opcode's timing varies only with its traits, its scheduling class and its elements.
+  // An opcode's timing varies only with its traits, its elements and its scheduling class.
   struct Form {
     Traits traits;
-    std::uint32_t scheduling_class;
-    std::uint8_t element_bytes;
-    const Timing* timing;
-  };
-  struct Opcode {
-    bool has_variants;
-    SmallVector<Form, 3> forms;
-    OpcodeFacts facts;
+    std::uint64_t numbers = 0;       // The rest; never 0 for one that is known.
+    const Timing* timing = nullptr;  // Absent if it lacks a class that it needs.
   };
 
-  // Code uses few of the opcodes, and a table of all would cost a small input page faults.
-  static constexpr std::uint32_t page_size = 64;
-  using Page = std::array<std::unique_ptr<Opcode>, page_size>;
+  // Finds it, or the empty slot for it.
+  Form& slot_of(Traits traits, std::uint64_t numbers) {
+    constexpr std::uint64_t odd = 0x9e3779b97f4a7c15;
+    for (std::size_t index = (traits.bits() * odd + numbers) * odd >> 40;; ++index) {
+      Form& form = forms[index & mask];
+      if ((form.numbers == numbers && form.traits == traits) || form.numbers == 0) return form;
+    }
+  }
 
-  std::vector<std::unique_ptr<Page>> pages;  // By LLVM's number.
-  std::vector<OpeningFilter> filters;        // By rule.
+  const Timing* find(const Definition& definition, const Instruction& instruction,
+                     std::uint32_t class_plus_one) {
+    const std::uint64_t numbers = (std::uint64_t{instruction.timed_opcode} << 32) +
+                                  (class_plus_one << 9) + instruction.elements.bytes * 2 + 1;
+    const Form& form = slot_of(instruction.traits, numbers);
+    if (form.numbers != 0) [[likely]]
+      return form.timing;
+    return add(definition, instruction, numbers, class_plus_one != 0);
+  }
+
+  [[gnu::noinline]] const Timing* add(const Definition& definition, const Instruction& instruction,
+                                      std::uint64_t numbers, bool has_class) {
+    const Timing* timing = nullptr;
+    if (has_class || !definition.table->has_variants(instruction.timed_opcode)) {
+      for (const Rule& rule : std::span(definition.rules).subspan(filters.size())) {
+        filters.emplace_back(rule.selector.opcodes);
+      }
+      const OpcodeFacts& facts =
+          opcodes.try_emplace(instruction.timed_opcode, definition, instruction, filters)
+              .first->second;
+      timing = &timings.emplace_back(corrected_timing(definition, facts, instruction));
+    }
+    if (4 * ++form_count > forms.size()) {
+      mask = 4 * forms.size() - 1;
+      for (const Form& form : std::exchange(forms, std::vector<Form>(mask + 1))) {
+        if (form.numbers != 0) slot_of(form.traits, form.numbers) = form;
+      }
+    }
+    slot_of(instruction.traits, numbers) = {instruction.traits, numbers, timing};
+    return timing;
+  }
+
+  std::size_t mask = 63;
+  std::vector<Form> forms = std::vector<Form>(mask + 1);  // A hash table.
+  std::size_t form_count = 0;
+  std::unordered_map<std::uint32_t, OpcodeFacts> opcodes;
+  std::vector<OpeningFilter> filters;  // By rule.
   std::deque<Timing> timings;
+  std::shared_ptr<void> attachment;
 };
 
 Model::Model(std::shared_ptr<const Definition> definition)
@@ -48,33 +83,11 @@ Model& Model::operator=(Model other) noexcept {
 const Cpu& Model::cpu() const { return definition_->cpu; }
 
 const Timing& Model::timing(const Instruction& instruction, Isa /*isa*/) {
-  const Table& table = *definition_->table;
-  const std::uint32_t number = instruction.timed_opcode;
-  if (number / Cache::page_size >= cache_->pages.size()) {
-    cache_->pages.resize(number / Cache::page_size + 1);
-  }
-  std::unique_ptr<Cache::Page>& page = cache_->pages[number / Cache::page_size];
-  if (!page) page = std::make_unique<Cache::Page>();
-  std::unique_ptr<Cache::Opcode>& known = (*page)[number % Cache::page_size];
-  if (!known) {
-    for (const Rule& rule : std::span(definition_->rules).subspan(cache_->filters.size())) {
-      cache_->filters.emplace_back(rule.selector.opcodes);
-    }
-    known = std::make_unique<Cache::Opcode>(Cache::Opcode{
-        table.has_variants(number), {}, OpcodeFacts(*definition_, instruction, cache_->filters)});
-  }
-  Cache::Opcode& opcode = *known;
-  const std::uint32_t variant = opcode.has_variants ? table.scheduling_class(instruction) : 0;
-  for (const Cache::Form& form : opcode.forms) {
-    if (form.traits == instruction.traits && form.scheduling_class == variant &&
-        form.element_bytes == instruction.elements.bytes) {
-      return *form.timing;
-    }
-  }
-  const Timing& timing =
-      cache_->timings.emplace_back(corrected_timing(*definition_, opcode.facts, instruction));
-  opcode.forms.push_back({instruction.traits, variant, instruction.elements.bytes, &timing});
-  return timing;
+  if (const Timing* timing = cache_->find(*definition_, instruction, 0)) return *timing;
+  const std::uint32_t variant = definition_->table->scheduling_class(instruction);
+  return *cache_->find(*definition_, instruction, variant + 1);
 }
+
+std::shared_ptr<void>& Model::attachment() { return cache_->attachment; }
 
 }  // namespace takt

@@ -29,6 +29,9 @@ class Model {
   // in Timing::source. The reference is valid for as long as this Model.
   const Timing& timing(const Instruction& instruction, Isa isa);
 
+  // A place for what is worked out from these timings, and lasts as long. Copies start without.
+  std::shared_ptr<void>& attachment();
+
  private:
   struct Cache;
   std::shared_ptr<const Definition> definition_;

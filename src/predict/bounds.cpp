@@ -1,5 +1,8 @@
 #include "predict/bounds.h"
 
+#include <array>
+#include <bit>
+
 #include "predict/cycle_ratio.h"
 #include "predict/port_solver.h"
 
@@ -7,9 +10,10 @@ namespace takt {
 namespace {
 
 double issue_bound(const LoweredBlock& lowered) {
-  double slots = 0;
+  std::int64_t slots = 0;
   for (const Op& op : lowered.ops) slots += op.slots;
-  return std::max(slots / lowered.cpu->back_end.issue_width, vector_issue_bound(lowered));
+  return std::max(static_cast<double>(slots) / lowered.cpu->back_end.issue_width,
+                  vector_issue_bound(lowered));
 }
 
 [[gnu::flatten]] PortDemand port_bound(const LoweredBlock& lowered) {
@@ -26,7 +30,7 @@ void set_memory_bound(const LoweredBlock& lowered, Bounds& bounds) {
   double commit_cycles = 0;
   for (const Op& op : lowered.ops) {
     loads += op.loads + op.split_loads;
-    vector_loads += op.instruction->has(Trait::vector) ? op.loads + op.split_loads : 0;
+    vector_loads += (op.loads + op.split_loads) * op.instruction->has(Trait::vector);
     stores += op.stores;
     commit_cycles += op.commit_cycles;
   }
@@ -54,30 +58,24 @@ double vector_issue_bound(const LoweredBlock& lowered) {
 }
 
 std::string_view bottleneck_name(Bottleneck bottleneck) {
-  switch (bottleneck) {
-    case Bottleneck::frontend: return "frontend";
-    case Bottleneck::issue: return "issue";
-    case Bottleneck::ports: return "ports";
-    case Bottleneck::memory: return "memory";
-    case Bottleneck::dependence: return "dependence";
-    case Bottleneck::scheduling: return "scheduling";
-    case Bottleneck::window: return "window";
-    case Bottleneck::in_order: return "in-order";
-    case Bottleneck::bandwidth: return "bandwidth";
-    case Bottleneck::misses: return "misses";
-  }
-  return {};
+  static constexpr std::array<std::string_view, 10> names{
+      "frontend",   "issue",  "ports",    "memory",    "dependence",
+      "scheduling", "window", "in-order", "bandwidth", "misses"};
+  static_assert(names.size() == static_cast<std::size_t>(Bottleneck::misses) + 1);
+  return names[static_cast<std::size_t>(bottleneck)];
 }
 
 Bottleneck Bounds::bottleneck() const {
   constexpr double tolerance = 1e-5;
   const double largest = cycles() * (1 - tolerance);
+  static constexpr std::array order{Bottleneck::dependence, Bottleneck::memory,
+                                    Bottleneck::ports,      Bottleneck::issue,
+                                    Bottleneck::dependence, Bottleneck::frontend};
+  const unsigned chained = dependence >= largest;
   // Every loop has a counter, whose one cycle is no news.
-  if (dependence >= largest && dependence > 1) return Bottleneck::dependence;
-  if (memory >= largest) return Bottleneck::memory;
-  if (ports >= largest) return Bottleneck::ports;
-  if (issue >= largest) return Bottleneck::issue;
-  return dependence >= largest ? Bottleneck::dependence : Bottleneck::frontend;
+  const unsigned equal = (chained & (dependence > 1)) | (memory >= largest) << 1 |
+                         (ports >= largest) << 2 | (issue >= largest) << 3 | chained << 4 | 1U << 5;
+  return order[std::countr_zero(equal)];
 }
 
 struct BoundsEngine::Workspace {

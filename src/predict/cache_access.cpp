@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 #include <climits>
+#include <vector>
 
 namespace takt {
 namespace {
@@ -15,19 +16,27 @@ int period(std::uint64_t step, int block_bytes) {
   return bytes >> std::countr_zero(step | bytes);
 }
 
+// Quicker than a division, where `bytes` is a power of two.
+template <typename Number>
+bool divides(Number bytes, Number number) {
+  return (bytes & (bytes - 1)) == 0 ? (number & (bytes - 1)) == 0 : number % bytes == 0;
+}
+
 // A step that the code does not fix is a made-up one, which keeps the alignment.
 std::uint64_t address_in(const TracedAccess& traced, int iteration) {
   return traced.addresses[2] + static_cast<std::uint64_t>(traced.last_step()) * iteration;
 }
 
+constexpr int word_bytes = 4;
+
 // Gathers successive stores to one block into one write to the cache.
 class WriteBuffer {
  public:
-  explicit WriteBuffer(const MemoryPipeline& pipeline)
+  WriteBuffer(const MemoryPipeline& pipeline, bool has_partial_words)
       : pipeline_(pipeline),
         block_shift_(std::countr_zero(static_cast<unsigned>(pipeline.store_pairing_bytes))),
-        capacity_(pipeline.combines_stores ? INT_MAX
-                                           : static_cast<int>(pipeline.stores_per_cycle)) {}
+        capacity_(pipeline.combines_stores ? INT_MAX : static_cast<int>(pipeline.stores_per_cycle)),
+        may_stall_(has_partial_words && pipeline.partial_store_stall > 0) {}
 
   // The cycles that it takes to accept a store to the bytes from `first` to `last`.
   float accept(std::uint64_t first, std::uint64_t last) {
@@ -39,8 +48,6 @@ class WriteBuffer {
   }
 
  private:
-  static constexpr int word_bytes = 4;
-
   struct CacheWrite {
     std::uint64_t block = ~std::uint64_t{0};
     std::uint64_t words = 0;  // A bit for each.
@@ -48,26 +55,28 @@ class WriteBuffer {
 
   float accept_in_block(std::uint64_t first, std::uint64_t last, bool partial) {
     const std::uint64_t block = first >> block_shift_;
+    const bool opens = (block != open_.block) | (room_ <= 0);
+    room_ += (capacity_ - room_) * opens - 1;
+    float cycles = opens;
+    if (!may_stall_) {
+      open_.block = block;
+      return cycles;
+    }
     const auto bit = [](std::uint64_t address) {
       return std::uint64_t{1} << (address / word_bytes % 64);
     };
     const std::uint64_t words = 2 * bit(last) - bit(first);
-    float cycles = 0;
-    if (block != open_.block || room_ <= 0) {
-      std::shift_right(recent_.begin(), recent_.end(), 1);
-      recent_.front() = open_;
+    if (opens) {
+      recent_ = {open_, recent_[0], recent_[1], recent_[2]};
       open_ = {.block = block};
-      room_ = capacity_;
-      cycles = 1;
     }
-    --room_;
     open_.words |= words;
     // Part of a word is merged with the rest for its check bits, which waits for the word's
     // earlier write, and so for all before that, to reach the cache.
     const auto has_word = [&](const CacheWrite& write) {
       return write.block == block && (write.words & words) != 0;
     };
-    if (partial && pipeline_.partial_store_stall > 0 && std::ranges::any_of(recent_, has_word)) {
+    if (partial && std::ranges::any_of(recent_, has_word)) {
       cycles += pipeline_.partial_store_stall;
       recent_.fill({});
     }
@@ -77,6 +86,7 @@ class WriteBuffer {
   const MemoryPipeline& pipeline_;
   int block_shift_;
   int capacity_;
+  bool may_stall_;
   std::array<CacheWrite, 4> recent_{};  // The writes that are still on their way.
   CacheWrite open_;
   int room_ = 0;
@@ -84,19 +94,33 @@ class WriteBuffer {
 
 void add_write_cycles(std::span<const TracedAccess> accesses, const MemoryPipeline& pipeline,
                       std::span<Op> ops) {
+  const auto bytes_of = [](const TracedAccess& traced) -> std::uint64_t {
+    return traced.access->contiguous ? std::max<int>(traced.access->bytes, 1) : word_bytes;
+  };
+  constexpr std::size_t few = 64;
+  std::array<const TracedAccess*, few> near;
+  std::vector<const TracedAccess*> far(accesses.size() > few ? accesses.size() : 0);
+  const TracedAccess** const stores = far.empty() ? near.data() : far.data();
+  std::size_t count = 0;
   std::uint64_t steps = 0;
-  for (const TracedAccess& traced : accesses)
-    steps |= traced.access->stores ? traced.last_step() : 0;
+  std::uint64_t places = 0;
+  for (const TracedAccess& traced : accesses) {
+    const bool is_store = traced.access->stores;
+    steps |= traced.last_step() * is_store;
+    places |= (traced.addresses[2] | bytes_of(traced)) * is_store;
+    stores[count] = &traced;
+    count += is_store;
+  }
   const int iterations = std::max(period(steps, pipeline.store_pairing_bytes), 2);
+  const float share = 1.0F / static_cast<float>(iterations);
 
-  WriteBuffer buffer(pipeline);
+  WriteBuffer buffer(pipeline, (places | steps) % word_bytes != 0);
   for (int iteration = -2; iteration < iterations; ++iteration) {
-    for (const TracedAccess& traced : accesses) {
-      if (!traced.access->stores) continue;
-      const std::uint64_t first = address_in(traced, iteration);
-      const int bytes = traced.access->contiguous ? std::max<int>(traced.access->bytes, 1) : 4;
-      const float cycles = buffer.accept(first, first + bytes - 1);
-      if (iteration >= 0) ops[traced.instruction].commit_cycles += cycles / iterations;
+    const float weight = iteration >= 0 ? share : 0;
+    for (const TracedAccess* traced : std::span(stores, count)) {
+      const std::uint64_t first = address_in(*traced, iteration);
+      ops[traced->instruction].commit_cycles +=
+          weight * buffer.accept(first, first + bytes_of(*traced) - 1);
     }
   }
 }
@@ -135,15 +159,15 @@ bool may_split_loads(std::span<const Op> ops, const MemoryPipeline& pipeline) {
   std::uint64_t offsets = 0;
   std::uint64_t widest = 1;
   for (const Op& op : ops) {
-    for (const MemoryAccess& access : op.instruction->accesses) {
-      if (!access.loads || access.bytes == 0) continue;
-      if (access.address.offset % access.bytes != 0) return true;
-      widest = std::max<std::uint64_t>(widest, access.bytes);
+    for (const MemoryAccess& access : op.instruction->accesses.padded()) {
+      const std::int64_t bytes = std::max(access.bytes * access.loads, 1);
+      if (!divides(bytes, access.address.offset)) return true;
+      widest = std::max<std::uint64_t>(widest, bytes);
     }
-    for (const LinearResult& result : op.instruction->linear_results)
+    for (const LinearResult& result : op.instruction->linear_results.padded())
       offsets |= result.value.offset;
   }
-  return offsets % widest != 0;
+  return !divides(widest, offsets);
 }
 
 void assign_split_loads(std::span<const TracedAccess> accesses, const MemoryPipeline& pipeline,
@@ -153,7 +177,11 @@ void assign_split_loads(std::span<const TracedAccess> accesses, const MemoryPipe
   for (const TracedAccess& traced : accesses) {
     const MemoryAccess& access = *traced.access;
     // A linker aligns a constant, wherever the code's own offsets put it.
-    if (!access.loads || !access.contiguous || !access.address.base) continue;
+    const bool is_placed =
+        access.loads & access.contiguous & static_cast<bool>(access.address.base);
+    // Nearly all are aligned to a power of two that holds them.
+    const std::uint64_t places = traced.addresses[2] | traced.last_step() | block;
+    if (!(is_placed & (access.bytes > (places & -places)))) continue;
     Op& op = ops[traced.instruction];
     const int iterations = period(traced.last_step(), pipeline.load_split_bytes);
     int splits = 0;

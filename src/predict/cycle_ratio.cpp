@@ -23,29 +23,46 @@ namespace takt {
   return ratio;
 }
 
-// A node of a cycle lies on a path from an edge between iterations, and on one to such an edge.
+// Most cycles are one edge. A node of any other lies on a path from an edge between iterations, and
+// on one to such an edge.
 double CycleRatioSolver::largest_ratio(std::size_t node_count, std::span<const Edge> edges) {
-  constexpr std::size_t few_edges = 64;
-  if (edges.size() <= few_edges) return solve(node_count, edges);
   constexpr std::uint32_t follows = 1;
   constexpr std::uint32_t leads = 2;
-  places_.assign(node_count, 0);
+  constexpr std::size_t few_nodes = 16;
+  if (places_.size() < node_count + few_nodes) places_.resize(node_count + few_nodes);
+  std::uint32_t* const places = places_.data();
+  std::fill_n(places, few_nodes, 0);
+  if (node_count > few_nodes) std::fill_n(places, node_count, 0);
+  double ratio = 0;
   for (const Edge& edge : edges) {
-    places_[edge.to] |= edge.distance != 0 ? follows : places_[edge.from] & follows;
-    places_[edge.from] |= edge.distance != 0 ? leads : 0;
+    const bool loops = edge.from == edge.to;
+    const std::uint32_t carries = (edge.distance != 0) & !loops;
+    ratio =
+        std::max(ratio, static_cast<double>(edge.latency) * loops / std::max(edge.distance, 1U));
+    places[edge.to] |= (carries | places[edge.from]) & follows;
+    places[edge.from] |= carries * leads;
   }
+  std::uint32_t closes = 0;
   for (std::size_t i = edges.size(); i-- > 0;) {
-    places_[edges[i].from] |= places_[edges[i].to] & leads;
+    const Edge& edge = edges[i];
+    places[edge.from] |= places[edge.to] & leads;
+    closes |= static_cast<std::uint32_t>(places[edge.from] == (follows | leads));
   }
+  if (closes == 0) return ratio;
+
   std::uint32_t count = 0;
-  for (std::uint32_t& place : places_) place = place == (follows | leads) ? count++ : no_node;
-  kept_.clear();
-  for (Edge edge : edges) {
-    edge.from = places_[edge.from];
-    edge.to = places_[edge.to];
-    if (edge.from != no_node && edge.to != no_node) kept_.push_back(edge);
+  for (std::uint32_t& place : std::span(places, node_count)) {
+    const bool is_kept = place == (follows | leads);
+    count += is_kept;
+    place = count * is_kept;
   }
-  return solve(count, kept_);
+  if (kept_.size() < edges.size()) kept_.resize(edges.size());
+  std::size_t kept = 0;
+  for (const Edge& edge : edges) {
+    kept_[kept] = {places[edge.from] - 1, places[edge.to] - 1, edge.latency, edge.distance};
+    kept += (places[edge.from] != 0) & (places[edge.to] != 0) & (edge.from != edge.to);
+  }
+  return std::max(ratio, solve(count, std::span(kept_).first(kept)));
 }
 
 std::vector<std::uint32_t> CycleRatioSolver::cycle(std::span<const Edge> edges) const {

@@ -1,365 +1,342 @@
 #include "predict/dependences.h"
 
 #include <algorithm>
-#include <array>
-#include <bitset>
+#include <bit>
 #include <cmath>
-#include <set>
-
-#include "predict/renaming.h"
+#include <cstring>
 
 namespace takt {
 namespace {
 
-// Where ah to bh are renamed apart, each has an entry after those of the registers.
-constexpr int high_byte_count = 4;
+using BlueprintInput = Blueprint::Input;
 
-// The latest write of a register: one of an op's writes, or its stack sync.
-struct Writer {
-  static constexpr std::uint32_t sync = UINT32_MAX;
-  std::uint32_t op_plus_one = 0;  // 0 if the block never writes the register.
-  std::uint32_t write = 0;
-  std::uint32_t age = 0;  // In iterations. Only an exchange lets a value outlive the next.
-};
+std::size_t masked_id(const Register& reg, std::uint32_t mask) {
+  return static_cast<std::uint32_t>(reg.id()) & mask;
+}
 
-// When a value is ready, counted from the start of a node.
-struct Value {
-  std::uint32_t node = no_node;
-  float latency = 0;
-};
+// The first of its blueprint's nodes.
+std::uint32_t own_nodes(const Op& op) { return op.first_node + (op.stack_sync ? 1 : 0); }
+
+}  // namespace
+
+[[gnu::flatten]] void GraphMaker::make(std::span<const MemoryDependence> dependences,
+                                       const Contents& contents, LoweredBlock& lowered) {
+  const Cpu& cpu = *lowered.cpu;
+  lowered_ = &lowered;
+  dependences_ = dependences;
+  high_bytes_apart_ = cpu.renamer.renames_high_bytes && contents.traits.has(Trait::high_byte);
+  const bool may_swap = contents.rarities.has(Blueprint::Rarity::swap);
+  has_odd_writes_ = may_swap || high_bytes_apart_;
+  if (pass_ > INT32_MAX) [[unlikely]] {
+    sources_ = {};
+    pass_ = 0;
+  }
+  first_pass_ = ++pass_;
+  nodes_.clear();
+  uops_.clear();
+  edges_.clear();
+
+  // The first passes find what earlier iterations leave in each register. Only an exchange lets a
+  // value outlive the next iteration.
+  std::uint32_t index = 0;
+  for (Op& op : lowered.ops) {
+    add_nodes(index++, op);
+    record_writes(op);
+  }
+  constexpr int oldest = 3;
+  for (int age = 1; may_swap && age < oldest; ++age) {
+    ++pass_;
+    for (const Op& op : lowered.ops) {
+      if (op.stack_sync) record_sync(op);
+      record_writes(op);
+    }
+  }
+  ++pass_;
+  for (const Op& op : lowered.ops) {
+    connect_op(op);
+    record_writes(op);
+  }
+
+  Node* const nodes = nodes_.data();
+  lowered.edges.clear();
+  lowered.edges.reserve(edges_.size());
+  for (const Edge& edge : edges_.all()) {
+    lowered.edges.push_back(edge);
+    ++nodes[edge.to].edge_count;
+  }
+  lowered.nodes.clear();
+  lowered.nodes.reserve(nodes_.size());
+  std::uint32_t first_edge = 0;
+  for (const Node& node : nodes_.all()) {
+    lowered.nodes.emplace_back(node).first_edge = first_edge;
+    first_edge += node.edge_count;
+  }
+  lowered.uops.clear();
+  lowered.uops.insert(lowered.uops.end(), uops_.all().begin(), uops_.all().end());
+}
+
+void GraphMaker::add_nodes(std::uint32_t index, Op& op) {
+  op.first_node = nodes_.size();
+  if (op.stack_sync) [[unlikely]] {
+    const PortMask ports = lowered_->cpu->renamer.sync_ports;
+    const std::uint32_t uops = ports != 0 ? 1 : 0;
+    *nodes_.room_for(1) = {index, Stage::stack_sync, 1, uops_.size(), uops};
+    *uops_.room_for(1) = {ports, 1, Stage::stack_sync};
+    nodes_.take(1);
+    uops_.take(uops);
+    record_sync(op);
+  }
+  const Blueprint& blueprint = *op.blueprint;
+  const std::uint32_t first_uop = uops_.size();
+  const std::span nodes = blueprint.nodes.padded<2>();
+  Node* place = nodes_.room_for(nodes.size());
+  blueprint.uops.copy_padded_to(uops_.room_for(blueprint.uops.padded().size()));
+  nodes_.take(blueprint.nodes.size());
+  uops_.take(blueprint.uops.size());
+  op.node_count = nodes_.size() - op.first_node;
+  for (const Node& node : nodes) {
+    const std::uint32_t first = node.first_uop;
+    *place = node;
+    place->op = index;
+    place->first_uop = first_uop + first;
+    ++place;
+  }
+}
+
+void GraphMaker::record_sync(const Op& op) {
+  sources_[stack_pointer(lowered_->block->isa).id()] = {op.first_node, 1, pass_, {Source::sync}};
+}
+
+// Gives each of an op's writes, with its value.
+void GraphMaker::visit_results(const Op& op, auto visit) {
+  const Instruction& instruction = *op.instruction;
+  const Blueprint& blueprint = *op.blueprint;
+  const Source& copied = sources_[instruction.reads.data()->reg.id()];
+  const std::uint32_t inherited = std::bit_cast<std::uint32_t>(copied.tag) & blueprint.copied &
+                                  -static_cast<std::uint32_t>(is_written(copied));
+  const std::uint32_t first = own_nodes(op);
+  const std::uint32_t pass = pass_;
+  const Write* write = instruction.writes.data();
+  for (const Blueprint::Result& result : blueprint.results.padded<2>()) {
+    const std::uint32_t tag = std::bit_cast<std::uint32_t>(result.tag) | inherited;
+    visit((write++)->reg, result.register_mask,
+          Source{first + result.node, result.latency, pass, std::bit_cast<Blueprint::Tag>(tag)});
+  }
+}
+
+void GraphMaker::record_writes(const Op& op) {
+  if (has_odd_writes_) [[unlikely]]
+    return record_odd_writes(op);
+  visit_results(op, [&](const Register& reg, std::uint32_t mask, const Source& value) {
+    sources_[masked_id(reg, mask)] = value;
+  });
+}
+
+[[gnu::noinline]] void GraphMaker::record_odd_writes(const Op& op) {
+  if (record_swap(*op.instruction)) return;
+  visit_results(op, [&](const Register& reg, std::uint32_t mask, const Source& value) {
+    const bool has_high = mask != 0 && has_high_byte(reg);
+    if (has_high && (reg.high_byte || reg.bytes > 1)) high_byte_source(reg) = value;
+    if (!has_high || !reg.high_byte) sources_[masked_id(reg, mask)] = value;
+  });
+}
 
 // x87's fxch only swaps two names.
-bool swaps_names(const Instruction& instruction) {
+bool GraphMaker::record_swap(const Instruction& instruction) {
+  const auto& writes = instruction.writes;
   const auto is_read = [&](const Write& write) {
     return write.reg.file == RegisterFile::floating &&
            std::ranges::count(instruction.reads, write.reg, &Read::reg) != 0;
   };
-  return instruction.writes.size() == 2 && instruction.reads.size() == 2 &&
-         std::ranges::all_of(instruction.writes, is_read);
+  if (writes.size() != 2 || instruction.reads.size() != 2 ||
+      !std::ranges::all_of(writes, is_read)) {
+    return false;
+  }
+  std::swap(sources_[writes[0].reg.id()], sources_[writes[1].reg.id()]);
+  return true;
 }
 
-class EdgeMaker {
- public:
-  EdgeMaker(std::span<const StageNodes> stages, std::span<const MemoryDependence> dependences,
-            LoweredBlock& lowered)
-      : stages_(stages), dependences_(dependences), lowered_(lowered), cpu_(*lowered.cpu) {}
-
-  void run() {
-    lowered_.edges.clear();
-    for (const MemoryDependence& dependence : dependences_) {
-      if (cpu_.memory.failed_forwards_block && dependence.distance <= 1 &&
-          dependence.kind == DependenceKind::failed_forward) {
-        blocking_.insert(dependence.store);
-      }
-    }
-    Traits present;
-    for (const Op& each : lowered_.ops) present.add(each.instruction->traits);
-    high_bytes_apart_ = cpu_.renamer.renames_high_bytes && present.has(Trait::high_byte);
-    // What the iteration before leaves in each register.
-    constexpr int oldest = 3;
-    for (int pass = 0; pass < (has_swapped_ ? oldest : 1); ++pass) {
-      for_each_op([&] {
-        record_sync();
-        record_writes();
-      });
-      if (!has_swapped_) continue;
-      for (Writer& writer : writers_) ++writer.age;
-    }
-    for_each_op([&] {
-      connect_op();
-      record_writes();
-    });
+void GraphMaker::connect_op(const Op& op) {
+  if (op.stack_sync) [[unlikely]] {
+    // Its node comes just before the blueprint's.
+    const Op before{op.instruction, op.timing, op.blueprint, 0, 0, op.first_node};
+    connect_register(before, {.kind = DependenceKind::value},
+                     {.reg = stack_pointer(lowered_->block->isa)});
+    record_sync(op);
   }
-
- private:
-  const Op& op() const { return *op_; }
-
-  void for_each_op(auto visit) {
-    index_ = 0;
-    for (const Op& each : lowered_.ops) {
-      op_ = &each;
-      visit();
-      ++index_;
+  const std::uint32_t first = own_nodes(op);
+  const Read* const reads = op.instruction->reads.data();
+  const std::span inputs = op.blueprint->inputs.padded<2>();
+  sources_[Register().id()] = {first, 0, pass_};
+  Edge* edge = edges_.room_for(inputs.size());
+  for (const BlueprintInput& input : inputs) {
+    const Register& reg = reads[input.read].reg;
+    const Source& source = sources_[masked_id(reg, input.register_mask)];
+    if ((input.irregular & source.tag.marks) != 0) [[unlikely]] {
+      edges_.end_at(edge);
+      connect_irregular(op, input);
+      edge = edges_.room_for(inputs.size());
+      continue;
     }
+    edge->from = source.node + input.own_node;
+    edge->to = first + input.node;
+    edge->latency = source.latency + input.latency;
+    edge->distance = pass_ - source.pass;
+    const std::uint32_t exists = input.exists & is_written(source);
+    edge->kind = input.kind;
+    const std::uint32_t named = std::bit_cast<std::uint32_t>(reg) & input.register_mask;
+    std::memcpy(static_cast<void*>(&edge->reg), &named, sizeof named);
+    edge += exists;
   }
+  edges_.end_at(edge);
+}
 
-  bool has_high_byte(Register reg) const {
-    return high_bytes_apart_ && reg.file == RegisterFile::integer && reg.number < high_byte_count;
+[[gnu::noinline]] void GraphMaker::connect_irregular(const Op& op, const BlueprintInput& input) {
+  const Instruction& instruction = *op.instruction;
+  if (input.from == BlueprintInput::From::stores) return connect_stores(op, input);
+  if (input.from == BlueprintInput::From::older_ops) {
+    return connect_older_ops(op, own_nodes(op) + input.node);
   }
-  Writer& high_byte_writer(Register reg) { return writers_[Register::id_count + reg.number]; }
-
-  void record_sync() {
-    if (op().stack_sync)
-      writers_[stack_pointer(lowered_.block->isa).id()] = {index_ + 1, Writer::sync};
+  if (input.from == BlueprintInput::From::read) {
+    return connect_register(op, input, instruction.reads[input.read]);
   }
+  const Register reg = instruction.writes[input.write].reg;
+  const bool is_source = std::ranges::any_of(instruction.reads, [&](const Read& read) {
+    return read.role != Read::Role::address && read.reg.id() == reg.id();
+  });
+  if (!is_source || op.timing->independent) connect_register(op, input, {.reg = reg});
+}
 
-  void record_writes() {
-    const Instruction& instruction = *op().instruction;
-    const std::span writes(instruction.writes.data(), instruction.writes.size());
-    if (swaps_names(instruction)) {
-      has_swapped_ = true;
-      return std::swap(writers_[writes[0].reg.id()], writers_[writes[1].reg.id()]);
-    }
-    for (std::uint32_t i = 0; i < writes.size(); ++i) {
-      const Write& write = writes[i];
-      if (stack_engine_handles(cpu_, instruction, write)) continue;
-      if (has_high_byte(write.reg) && (write.reg.high_byte || write.reg.bytes > 1)) {
-        high_byte_writer(write.reg) = {index_ + 1, i};
-        if (write.reg.high_byte) continue;
-      }
-      writers_[write.reg.id()] = {index_ + 1, i};
-      if (cpu_.memory.pointer_chase_latency != 0) record_origin(write);
-      // An eliminated move leaves the value in the unit that made it.
-      const bool copies =
-          op().timing->eliminated && instruction.has(Trait::move) && !instruction.reads.empty();
-      domains_[write.reg.id()] =
-          copies ? domains_[instruction.reads.front().reg.id()] : op().timing->domain;
-    }
-  }
-
-  // An eliminated move hands on the very register that a load wrote.
-  void record_origin(const Write& write) {
-    const Instruction& instruction = *op().instruction;
-    const bool loads =
-        op().loads != 0 && instruction.has(Trait::transfer) && write.role == Write::Role::result;
-    const bool copies =
-        op().timing->eliminated && instruction.has(Trait::move) && !instruction.reads.empty();
-    straight_from_load_[write.reg.id()] =
-        loads || (copies && straight_from_load_[instruction.reads.front().reg.id()]);
-  }
-
-  void connect_op() {
-    const StageNodes& nodes = stages_[index_];
-    if (begin(nodes.stack_sync)) {
-      connect({.reg = stack_pointer(lowered_.block->isa)}, DependenceKind::value);
-      record_sync();
-    }
-    if (begin(nodes.load)) connect_address();
-    if (begin(nodes.forwarded)) connect_stores();
-    if (begin(nodes.compute)) {
-      if (nodes.load != no_node) {
-        add_internal(loaded_value(index_));
-      } else if (nodes.store_address == no_node) {
-        connect_address();
-      }
-      connect_operands();
-    }
-    if (begin(nodes.store_address)) connect_address();
-    if (begin(nodes.store_data)) {
-      if (nodes.compute == no_node) {
-        connect_operands();
-      } else {
-        add_internal({nodes.compute, lowered_.nodes[nodes.compute].latency});
-      }
-      if (blocking_.contains(index_)) connect_older_ops();
-    }
-    if (begin(nodes.writeback)) connect_address();
-  }
-
-  // Directs the following edges to `node`, if the op has it.
-  bool begin(std::uint32_t node) {
-    if (node == no_node) return false;
-    node_ = node;
-    lowered_.nodes[node].first_edge = edge_count_;
-    return true;
-  }
-
-  void connect_address() {
-    for (const Read& read : op().instruction->reads) {
-      if (read.role == Read::Role::address) connect(read, DependenceKind::value);
-    }
-  }
-
-  void connect_operands() {
-    const Timing& timing = *op().timing;
-    for (const Read& read : op().instruction->reads) {
-      const bool is_flag = read.reg.file == RegisterFile::flags;
-      // Flags that merely may be kept, as by a shift of 0, do not hold the result back.
-      if (is_flag && (!lowered_.assumptions.track_flags || read.role == Read::Role::merge))
-        continue;
-      if (read.role == Read::Role::merge) {
-        connect(read, DependenceKind::merge);
-      } else if (read.role == Read::Role::data && (is_flag || !timing.independent)) {
-        connect(read, DependenceKind::value);
-      }
-    }
-    if (!timing.false_dependence) return;
-    for (const Write& write : op().instruction->writes) {
-      if (write.role != Write::Role::result || write.reg.file == RegisterFile::flags) continue;
-      const bool is_source = std::ranges::any_of(op().instruction->reads, [&](const Read& read) {
-        return read.role != Read::Role::address && read.reg.id() == write.reg.id();
-      });
-      if (!is_source || timing.independent)
-        connect({.reg = write.reg}, DependenceKind::false_dependence);
-    }
-  }
-
-  void connect_stores() {
-    bool renamed = true;
-    for (; !dependences_.empty() && dependences_.front().load == index_;
-         dependences_ = dependences_.subspan(1)) {
-      const MemoryDependence& dependence = dependences_.front();
-      const StageNodes& store = stages_[dependence.store];
-      add({store.store_data, node_, dependence.latency, dependence.distance, dependence.kind});
-      if (dependence.kind == DependenceKind::renamed) continue;
-      renamed = false;
-      add({store.store_address, node_, dependence.latency, dependence.distance, dependence.kind});
-    }
-    // A renamed value does not wait for the load, which only checks it.
-    if (!renamed) add_internal({stages_[index_].load, load_latency(op())});
-  }
-
-  // A load whose forward has failed waits until the store has reached the cache, which it does
-  // in order, once all before it have retired.
-  void connect_older_ops() {
-    constexpr std::size_t horizon = 128;
-    const std::size_t size = lowered_.ops.size();
-    const auto whole_cycles = [](int count, double rate) {
-      return rate > 0 ? static_cast<float>(std::floor(count / rate)) : 0;
+void GraphMaker::connect_stores(const Op& op, const BlueprintInput& input) {
+  const std::uint32_t node = own_nodes(op) + input.node;
+  bool renamed = true;
+  for (; !dependences_.empty() && dependences_.front().load == index_of(op);
+       dependences_ = dependences_.subspan(1)) {
+    const MemoryDependence& dependence = dependences_.front();
+    const Op& store = lowered_->ops[dependence.store];
+    const auto wait_for = [&](std::uint32_t stage) {
+      add({own_nodes(store) + stage, node, dependence.latency, dependence.distance,
+           dependence.kind});
     };
-    int slots = op().slots;
-    int stores = op().stores;
-    for (std::size_t back = 1; back < std::min(size, horizon); ++back) {
-      const Op& older = lowered_.ops[(index_ + size - back) % size];
-      const float draining = std::max(whole_cycles(slots, cpu_.back_end.retire_width),
-                                      whole_cycles(stores, cpu_.memory.stores_per_cycle));
-      for (std::uint32_t from = older.first_node; from < older.first_node + older.node_count;
-           ++from) {
-        const Node& node = lowered_.nodes[from];
-        if (node.uop_count == 0 && node.stage == Stage::compute) continue;
-        add({from, node_, std::max(node.latency - 1 + draining, 0.0F), back > index_ ? 1U : 0U,
-             DependenceKind::failed_forward});
-      }
-      slots += older.slots;
-      stores += older.stores;
+    wait_for(store.blueprint->store_data);
+    if (dependence.kind == DependenceKind::renamed) continue;
+    renamed = false;
+    wait_for(store.blueprint->store_address);
+  }
+  // A renamed value does not wait for the load, which only checks it.
+  if (!renamed) add({own_nodes(op) + input.own_node, node, input.latency, 0, input.kind});
+}
+
+// A load whose forward has failed waits until the store has reached the cache, which it does in
+// order, once all before it have retired.
+void GraphMaker::connect_older_ops(const Op& op, std::uint32_t node) {
+  constexpr std::size_t horizon = 128;
+  const Cpu& cpu = *lowered_->cpu;
+  const std::size_t size = lowered_->ops.size();
+  const std::size_t index = index_of(op);
+  const auto whole_cycles = [](int count, double rate) {
+    return rate > 0 ? static_cast<float>(std::floor(count / rate)) : 0;
+  };
+  int slots = op.slots;
+  int stores = op.stores;
+  for (std::size_t back = 1; back < std::min(size, horizon); ++back) {
+    const Op& older = lowered_->ops[(index + size - back) % size];
+    const float draining = std::max(whole_cycles(slots, cpu.back_end.retire_width),
+                                    whole_cycles(stores, cpu.memory.stores_per_cycle));
+    for (std::uint32_t from = older.first_node; from < older.first_node + older.node_count;
+         ++from) {
+      const Node& earlier = nodes_.data()[from];
+      if (earlier.uop_count == 0 && earlier.stage == Stage::compute) continue;
+      add({from, node, std::max(earlier.latency - 1 + draining, 0.0F), back > index ? 1U : 0U,
+           DependenceKind::failed_forward});
+    }
+    slots += older.slots;
+    stores += older.stores;
+  }
+}
+
+bool GraphMaker::has_high_byte(Register reg) const {
+  return high_bytes_apart_ && reg.file == RegisterFile::integer && reg.number < high_byte_count;
+}
+
+[[gnu::noinline]] void GraphMaker::connect_register(const Op& op, const BlueprintInput& input,
+                                                    const Read& read) {
+  const Source& whole = sources_[read.reg.id()];
+  if (!has_high_byte(read.reg)) return connect(op, input, whole, read, 0);
+  const Source& high = high_byte_source(read.reg);
+  const bool apart =
+      is_written(high) && op_of(high).instruction->writes[high.tag.write].reg.high_byte;
+  // Extracting a high byte, or merging one in, takes a cycle.
+  const bool merges = input.kind == DependenceKind::merge;
+  if (read.reg.high_byte) return connect(op, input, high, read, apart || merges ? 0 : 1);
+  connect(op, input, whole, read, 0);
+  if (!apart || read.reg.bytes < 2 || merges) return;
+  BlueprintInput merged = input;
+  merged.kind = DependenceKind::merge;
+  connect(op, merged, high, read, 1);
+}
+
+void GraphMaker::connect(const Op& op, const BlueprintInput& input, const Source& source,
+                         const Read& read, float delay) {
+  if (!is_written(source)) return;
+  if (source.tag.write != Source::sync) delay += pair_adjustment(op, input, source, read);
+  add({source.node, own_nodes(op) + input.node, std::max(source.latency + delay, 0.0F),
+       pass_ - source.pass, input.kind, read.reg});
+}
+
+// What this pair of operands adds to the producer's latency.
+float GraphMaker::pair_adjustment(const Op& op, const BlueprintInput& input, const Source& source,
+                                  const Read& read) const {
+  const Op& producer = op_of(source);
+  if (producer.instruction->forced_latency >= 0) return 0;
+  if (read.role == Read::Role::address) {
+    return (source.tag.marks & Blueprint::loaded_value) != 0 ? -pointer_chase_gain(op, input) : 0;
+  }
+  if (producer.fused_with_next && producer.first_node + producer.node_count == op.first_node &&
+      fusion_of(*lowered_->cpu, producer, op).executes == Fusion::Executes::second) {
+    return -source.latency;
+  }
+  const std::uint8_t written = producer.instruction->writes[source.tag.write].operand;
+  float lateness = 0;
+  for (const LateRead& late : op.timing->late_reads) {
+    const auto gives_bypass = [&](const ResultTiming& result) {
+      return result.operand == written && result.bypass == late.bypass;
+    };
+    if (late.operand == read.operand &&
+        (late.bypass == 0 || std::ranges::any_of(producer.timing->results, gives_bypass))) {
+      lateness = lateness == 0 ? late.cycles : std::max(lateness, late.cycles);
     }
   }
+  const int domain = op.timing->domain;
+  const bool crosses = domain != 0 && source.tag.domain != 0 && domain != source.tag.domain;
+  return (crosses ? lowered_->cpu->back_end.bypass_delay : 0) - lateness;
+}
 
-  void connect(const Read& read, DependenceKind kind) {
-    if (!has_high_byte(read.reg)) return connect(writers_[read.reg.id()], read, kind, 0);
-    const Writer high = high_byte_writer(read.reg);
-    const bool apart = high.op_plus_one != 0 && write_of(high).reg.high_byte;
-    // Extracting a high byte, or merging one in, takes a cycle.
-    const bool extracts = !apart && kind != DependenceKind::merge;
-    if (read.reg.high_byte) return connect(high, read, kind, extracts ? 1 : 0);
-    connect(writers_[read.reg.id()], read, kind, 0);
-    if (apart && read.reg.bytes > 1 && kind != DependenceKind::merge) {
-      connect(high, read, DependenceKind::merge, 1);
-    }
+// A load skips the address adder when its base comes straight from another load.
+float GraphMaker::pointer_chase_gain(const Op& op, const BlueprintInput& input) const {
+  const MemoryPipeline& pipeline = lowered_->cpu->memory;
+  const Instruction& load = *op.instruction;
+  if (pipeline.pointer_chase_latency == 0 || input.node != op.blueprint->load ||
+      load.accesses.empty() || load.has(Trait::vector)) {
+    return 0;
   }
+  const Address& address = load.accesses.front().address;
+  const bool simple =
+      !address.index && address.offset >= 0 && address.offset <= pipeline.pointer_chase_reach;
+  return simple ? op.timing->load_latency - pipeline.pointer_chase_latency : 0;
+}
 
-  void connect(Writer writer, const Read& read, DependenceKind kind, float delay) {
-    if (writer.op_plus_one == 0) return;
-    const std::uint32_t producer = writer.op_plus_one - 1;
-    Value value{stages_[producer].stack_sync, 1};
-    if (writer.write != Writer::sync) {
-      value = written_value(producer, write_of(writer));
-      delay += pair_adjustment(producer, write_of(writer), read, value.latency);
-    }
-    const std::uint32_t distance = producer > index_ || value.node >= node_ ||
-                                           (producer == index_ && writer.write != Writer::sync)
-                                       ? 1
-                                       : 0;
-    add({value.node, node_, std::max(value.latency + delay, 0.0F), std::max(distance, writer.age),
-         kind, read.reg});
-  }
+const Op& GraphMaker::op_of(const Source& source) const {
+  return lowered_->ops[nodes_.data()[source.node].op];
+}
 
-  const Write& write_of(Writer writer) const {
-    return lowered_.ops[writer.op_plus_one - 1].instruction->writes[writer.write];
-  }
+std::uint32_t GraphMaker::index_of(const Op& op) const {
+  return static_cast<std::uint32_t>(&op - lowered_->ops.data());
+}
 
-  Value loaded_value(std::uint32_t index) const {
-    const StageNodes& nodes = stages_[index];
-    if (nodes.forwarded != no_node) return {nodes.forwarded, 0};
-    return {nodes.load, load_latency(lowered_.ops[index])};
-  }
-
-  Value written_value(std::uint32_t index, const Write& write) const {
-    const Op& producer = lowered_.ops[index];
-    const StageNodes& nodes = stages_[index];
-    if (write.role == Write::Role::address)
-      return {nodes.writeback, producer.timing->writeback_latency};
-    if (fused_into_previous(index, Fusion::Executes::first)) return {nodes.compute, 0};
-    if (nodes.compute != no_node) return {nodes.compute, result_latency(producer, write)};
-    const Value loaded = loaded_value(index);
-    return {loaded.node, loaded.latency + result_latency(producer, write)};
-  }
-
-  bool fused_into_previous(std::uint32_t index, Fusion::Executes executes) const {
-    return index > 0 && lowered_.ops[index - 1].fused_with_next &&
-           fusion_of(cpu_, lowered_.ops[index - 1], lowered_.ops[index]).executes == executes;
-  }
-
-  // What this pair of operands adds to the producer's latency.
-  float pair_adjustment(std::uint32_t index, const Write& write, const Read& read,
-                        float latency) const {
-    const Op& producer = lowered_.ops[index];
-    if (producer.instruction->forced_latency >= 0) return 0;
-    if (read.role == Read::Role::address) return -pointer_chase_gain(read.reg);
-    if (index + 1 == index_ && fused_into_previous(index_, Fusion::Executes::second))
-      return -latency;
-
-    const Timing& timing = *op().timing;
-    const int domain = domains_[read.reg.id()];
-    const bool crosses_domains = domain != 0 && timing.domain != 0 && domain != timing.domain;
-    float lateness = 0;
-    for (const LateRead& late : timing.late_reads) {
-      const auto gives_bypass = [&](const ResultTiming& result) {
-        return result.operand == write.operand && result.bypass == late.bypass;
-      };
-      if (late.operand == read.operand &&
-          (late.bypass == 0 || std::ranges::any_of(producer.timing->results, gives_bypass))) {
-        lateness = lateness == 0 ? late.cycles : std::max(lateness, late.cycles);
-      }
-    }
-    return (crosses_domains ? cpu_.back_end.bypass_delay : 0) - lateness;
-  }
-
-  // A load skips the address adder when its base comes straight from another load.
-  float pointer_chase_gain(Register base) const {
-    const MemoryPipeline& pipeline = cpu_.memory;
-    if (pipeline.pointer_chase_latency == 0 || node_ != stages_[index_].load) return 0;
-    const Instruction& load = *op().instruction;
-    if (!straight_from_load_[base.id()] || load.accesses.empty() || load.has(Trait::vector))
-      return 0;
-    const Address& address = load.accesses.front().address;
-    const bool simple =
-        !address.index && address.offset >= 0 && address.offset <= pipeline.pointer_chase_reach;
-    return simple ? op().timing->load_latency - pipeline.pointer_chase_latency : 0;
-  }
-
-  void add_internal(Value value) {
-    add({value.node, node_, value.latency, 0, DependenceKind::internal});
-  }
-
-  void add(const Edge& edge) {
-    lowered_.edges.push_back(edge);
-    ++edge_count_;
-    ++lowered_.nodes[node_].edge_count;
-  }
-
-  std::span<const StageNodes> stages_;
-  std::span<const MemoryDependence> dependences_;  // Those not connected yet.
-  std::set<std::uint32_t> blocking_;               // The stores from which a forward fails.
-  LoweredBlock& lowered_;
-  const Cpu& cpu_;
-  std::array<Writer, Register::id_count + high_byte_count> writers_{};
-  std::bitset<Register::id_count> straight_from_load_;
-  std::array<std::uint8_t, Register::id_count> domains_{};
-  std::uint32_t index_ = 0;
-  std::uint32_t node_ = 0;
-  std::uint32_t edge_count_ = 0;
-  const Op* op_ = nullptr;
-  bool high_bytes_apart_ = false;
-  bool has_swapped_ = false;
-};
-
-}  // namespace
-
-[[gnu::flatten]] void make_edges(std::span<const StageNodes> stages,
-                                 std::span<const MemoryDependence> dependences,
-                                 LoweredBlock& lowered) {
-  EdgeMaker(stages, dependences, lowered).run();
+void GraphMaker::add(const Edge& edge) {
+  *edges_.room_for(1) = edge;
+  edges_.take(1);
 }
 
 }  // namespace takt

@@ -48,10 +48,13 @@ struct Edge {
   Register reg;  // What carries it, unless that is memory.
 };
 
+struct Blueprint;
+
 // An instruction on one CPU, in its place in the block.
 struct Op {
   const Instruction* instruction = nullptr;
   const Timing* timing = nullptr;
+  const Blueprint* blueprint = nullptr;  // Only while it is being lowered.
 
   // Both are 0 for the second instruction of a fused pair. `slots` includes sync and merge uops.
   std::uint16_t decoded_uops = 0;

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <array>
 #include <bit>
+#include <cstdint>
 #include <span>
 #include <vector>
 
@@ -18,25 +20,43 @@ struct PortDemand {
 // Holds one demand for each set of ports.
 class PortDemands {
  public:
+  // A hash finds most sets with no branch that depends on them.
   void add(PortMask ports, double cycles) {
     if (ports == 0) return;
-    for (PortDemand& demand : demands_) {
-      if (demand.ports == ports) {
-        demand.cycles += cycles;
-        return;
-      }
+    if (count_ >= near_.size()) [[unlikely]]
+      make_room();
+    PortDemand* const demands = far_.empty() ? near_.data() : far_.data();
+    const std::size_t count = count_;
+    demands[count].ports = ports;
+    std::uint8_t& hint = hints_[ports * 0x9e3779b97f4a7c15 >> 58];
+    const auto place = static_cast<std::uint8_t>(hint | ((count + 1) * (hint == 0)));
+    std::size_t index = place - 1;
+    if (place == 0 || demands[index].ports != ports) [[unlikely]] {
+      for (index = 0; demands[index].ports != ports;) ++index;
     }
-    demands_.push_back({ports, cycles});
+    demands[index].cycles += cycles;
+    count_ = count + (index == count ? 1 : 0);
+    hint = place;
   }
 
   void add(std::span<const Uop> uops, double times = 1) {
     for (const Uop& uop : uops) add(uop.ports, times * uop.cycles);
   }
 
-  std::span<const PortDemand> all() const { return {demands_.data(), demands_.size()}; }
+  std::span<const PortDemand> all() const {
+    return {far_.empty() ? near_.data() : far_.data(), count_};
+  }
 
  private:
-  SmallVector<PortDemand, 16> demands_;
+  [[gnu::noinline]] void make_room() {
+    if (far_.empty()) far_.assign(near_.begin(), near_.end());
+    far_.resize(count_ + 1);
+  }
+
+  std::size_t count_ = 0;
+  std::array<std::uint8_t, 64> hints_{};  // Counting from 1.
+  std::array<PortDemand, 8> near_{};
+  std::vector<PortDemand> far_;  // Holds them all, once there are many.
 };
 
 // The set of ports with the most work confined to it, and that work for each of its ports. By

@@ -2,34 +2,12 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "predict/situations.h"
 
 namespace takt {
 namespace {
-
-std::uint8_t queue_entries(const MemoryAccess& access, int widest) {
-  if (widest == 0 || access.bytes <= widest || !access.contiguous) return 1;
-  return std::min((access.bytes + widest - 1) / widest, 32);
-}
-
-void fill_op(const Cpu& cpu, const Instruction& instruction, const Timing& timing, Op& op) {
-  op.instruction = &instruction;
-  op.timing = &timing;
-  op.decoded_uops = static_cast<std::uint16_t>(timing.decoded_uops);
-  op.slots = static_cast<std::uint16_t>(timing.slots);
-  for (const MemoryAccess& access : instruction.accesses) {
-    if (access.loads) op.loads += queue_entries(access, cpu.memory.load_bytes);
-    if (access.stores) op.stores += queue_entries(access, cpu.memory.store_bytes);
-  }
-  if (timing.eliminated) return;
-  for (const Write& write : instruction.writes) {
-    if (stack_engine_handles(cpu, instruction, write)) continue;
-    const RegisterFile file = write.reg.file;
-    if (file == RegisterFile::integer) ++op.integer_results;
-    if (file == RegisterFile::vector || file == RegisterFile::floating) ++op.vector_results;
-  }
-}
 
 bool feeds(const Instruction& first, const Instruction& second) {
   // The pair is one operation with a third operand, so nothing may be left of the copy.
@@ -42,7 +20,7 @@ bool feeds(const Instruction& first, const Instruction& second) {
   });
 }
 
-void fuse_pairs(const Cpu& cpu, std::span<Op> ops, bool real_addresses) {
+[[gnu::noinline]] void fuse_pairs(const Cpu& cpu, std::span<Op> ops, bool real_addresses) {
   for (std::size_t i = 0; i + 1 < ops.size(); ++i) {
     Op& first = ops[i];
     Op& second = ops[i + 1];
@@ -86,7 +64,7 @@ struct StackOffset {
 };
 
 // The first pass finds the state that the iteration before leaves.
-void add_stack_syncs(Isa isa, std::span<Op> ops) {
+[[gnu::noinline]] void add_stack_syncs(Isa isa, std::span<Op> ops) {
   StackOffset offset;
   for (int pass = 0; pass < 2; ++pass) {
     for (Op& op : ops) {
@@ -97,7 +75,7 @@ void add_stack_syncs(Isa isa, std::span<Op> ops) {
 }
 
 // The uop that merges ah into rax has a rename cycle to itself.
-void add_high_byte_merges(const Cpu& cpu, std::span<Op> ops) {
+[[gnu::noinline]] void add_high_byte_merges(const Cpu& cpu, std::span<Op> ops) {
   const auto bit = [](Register reg) {
     return reg.file == RegisterFile::integer ? std::uint32_t{1} << reg.number : 0;
   };
@@ -123,24 +101,39 @@ const Fusion& fusion_of(const Cpu& cpu, const Op& first, const Op& second) {
   return cpu.fusions[std::countr_zero(first.timing->fuses_first & second.timing->fuses_second)];
 }
 
-[[gnu::flatten]] void make_ops(Model& model, LoweredBlock& lowered) {
+[[gnu::flatten]] Contents make_ops(Model& model, Blueprints& blueprints, LoweredBlock& lowered) {
   const Block& block = *lowered.block;
   const Cpu& cpu = *lowered.cpu;
-  Traits present;
+  const Context context = plain_context(lowered.assumptions);
+  Contents contents;
+  std::uint32_t leads = 0;
+  std::uint32_t pairs = 0;
   lowered.ops.clear();
+  lowered.ops.reserve(block.instructions.size());
   for (const Instruction& instruction : block.instructions) {
-    fill_op(cpu, instruction, model.timing(instruction, block.isa), lowered.ops.emplace_back());
-    lowered.ops.back().taken_branch = block.jump_is_taken(lowered.ops.size() - 1);
-    present.add(instruction.traits);
+    const Timing& timing = model.timing(instruction, block.isa);
+    const Blueprint& blueprint = blueprints.find(cpu, instruction, timing, timing, context);
+    Op& op = lowered.ops.emplace_back(blueprint.op);
+    op.instruction = &instruction;
+    op.blueprint = &blueprint;
+    if (instruction.flow != Flow::next)
+      op.taken_branch = block.jump_is_taken(lowered.ops.size() - 1);
+    contents.traits.add(instruction.traits);
+    contents.rarities.add(blueprint.rarities);
+    contents.stores |= blueprint.op.stores != 0;
+    pairs |= std::exchange(leads, timing.fuses_first) & timing.fuses_second;
   }
-  time_in_situation(model, present, lowered);
-  fuse_pairs(cpu, lowered.ops, block.is_loop);
-  if (cpu.renamer.stack_engine && present.has(Trait::stack)) {
+  const bool is_retimed = contents.rarities.has(Blueprint::Rarity::situation) &&
+                          time_in_situation(model, contents.traits, lowered);
+  contents.is_plain = pairs == 0 && !is_retimed;
+  if (!contents.is_plain) fuse_pairs(cpu, lowered.ops, block.is_loop);
+  if (cpu.renamer.stack_engine && contents.traits.has(Trait::stack)) {
     add_stack_syncs(block.isa, lowered.ops);
   }
-  if (cpu.renamer.renames_high_bytes && present.has(Trait::high_byte)) {
+  if (cpu.renamer.renames_high_bytes && contents.traits.has(Trait::high_byte)) {
     add_high_byte_merges(cpu, lowered.ops);
   }
+  return contents;
 }
 
 }  // namespace takt

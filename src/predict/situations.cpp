@@ -155,21 +155,25 @@ const Instruction* latest_writer(const Block& block, std::size_t index, Register
   return writer != nullptr ? writer : last_writer_in(block.preamble, reg);
 }
 
-void time_in_situation(Model& model, Traits present, LoweredBlock& lowered) {
+[[gnu::noinline]] bool time_in_situation(Model& model, Traits present, LoweredBlock& lowered) {
   constexpr std::int64_t usual_count = 16;
   constexpr std::int64_t longest_short_count = 128;
   const Block& block = *lowered.block;
   mark_encodings(present, lowered);
   const std::span ops(lowered.ops);
+  bool is_retimed = false;
+  bool follows_operand_load = false;
   for (std::size_t i = 0; i < ops.size(); ++i) {
     Op& op = ops[i];
     const Instruction& instruction = *op.instruction;
     const bool shifts = instruction.operation == Operation::shift_left ||
                         instruction.operation == Operation::shift_right;
-    if (shifts && instruction.has(Trait::vex) && !instruction.has(Trait::vector)) {
+    if (instruction.has(Trait::vex) && !instruction.has(Trait::vector) && shifts) {
       op.situation.add_if(has_folded_source(block, i), Trait::folded_source);
     }
-    if (op.loads != 0 && instruction.has(Trait::transfer)) {
+    const bool transfers = instruction.has(Trait::transfer);
+    follows_operand_load |= instruction.has(Trait::load) & !transfers;
+    if (follows_operand_load & transfers & (op.loads != 0)) {
       op.situation.add_if(chases_behind_operand(block, i), Trait::behind_operand_load);
     }
     std::int64_t count = usual_count;
@@ -183,11 +187,13 @@ void time_in_situation(Model& model, Traits present, LoweredBlock& lowered) {
       Instruction situated = instruction;
       situated.traits.add(op.situation);
       op.timing = &model.timing(situated, block.isa);
+      is_retimed = true;
       op.decoded_uops = static_cast<std::uint16_t>(op.timing->decoded_uops);
       op.slots = static_cast<std::uint16_t>(op.timing->slots);
     }
     op.stall = op.timing->stall + op.timing->stall_per_count * static_cast<float>(count);
   }
+  return is_retimed;
 }
 
 }  // namespace takt

@@ -124,9 +124,9 @@ Region& Worker::load(ByteView code, Detail detail) {
   if (!std::exchange(is_bare_, true)) region_ = {};
   role_ = RegionResult::Role::region;
   decoder(isa_).decode_block(code, region_.block);
-  region_.listing.resize(region_.block.instructions.size());
-  for (std::size_t i = 0; i < region_.listing.size(); ++i) {
-    detail == Detail::full ? print(i) : region_.listing[i].text.clear();
+  region_.listing.clear();
+  if (detail == Detail::full) {
+    for (std::size_t i = 0; i < region_.block.instructions.size(); ++i) print(i);
   }
   region_.warnings.clear();
   if (jumps_inside(region_.block)) region_.warnings.push_back({DiagnosticKind::inner_jumps});
@@ -135,6 +135,7 @@ Region& Worker::load(ByteView code, Detail detail) {
 
 void Worker::print(std::size_t index) {
   const Block& block = region_.block;
+  region_.listing.resize(block.instructions.size());
   region_.listing[index].text = decoder(block.isa).print(block.instructions[index]);
 }
 
@@ -177,7 +178,7 @@ BlockResult Worker::predict(bool with_interval) {
   if (may_nest(region_)) add_nest_of(*input_, region_, NestDetail::whole, doubts);
   for (Diagnostic& warning : doubts.warnings) {
     for (Mention& named : warning.instructions) {
-      if (region_.listing[named.index].text.empty()) print(named.index);
+      if (region_.listing.empty() || region_.listing[named.index].text.empty()) print(named.index);
       named.text = region_.listing[named.index].text;
     }
   }

@@ -37,7 +37,8 @@ class Worker {
   Region& load(const Input& input, std::size_t index, Detail detail = Detail::full);
   Region& load(const Input& input, const Body& body, const Conditions& conditions,
                Detail detail = Detail::full);
-  // All of the bytes, as one block. Throws on a bad encoding.
+  // All of the bytes, as one block. Throws on a bad encoding. In brief, it has no listing, and
+  // serves only for predict().
   Region& load(ByteView code, Detail detail = Detail::full);
 
   RegionResult analyze(const Parts& parts);
@@ -52,7 +53,13 @@ class Worker {
 
  private:
   Worker(Predictor predictor, Isa isa) : predictor_(std::move(predictor)), isa_(isa) {}
-  mc::Decoder& decoder(Isa isa) { return decoders_.try_emplace(isa, isa).first->second; }
+  mc::Decoder& decoder(Isa isa) {
+    if (latest_decoder_ == nullptr || latest_isa_ != isa) {
+      latest_decoder_ = &decoders_.try_emplace(isa, isa).first->second;
+      latest_isa_ = isa;
+    }
+    return *latest_decoder_;
+  }
   void print(std::size_t index);
   void surround(const Input* input, const Region& region, bool reports_levels);
   void add_nest_of(const Input& input, const Region& region, NestDetail detail,
@@ -70,6 +77,8 @@ class Worker {
   Predictor predictor_;
   Isa isa_;
   std::map<Isa, mc::Decoder> decoders_;
+  mc::Decoder* latest_decoder_ = nullptr;
+  Isa latest_isa_;
   Region region_;
   std::shared_ptr<Recompiler> recompiler_;
   RegionResult::Role role_ = RegionResult::Role::region;

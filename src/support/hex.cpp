@@ -1,6 +1,9 @@
 #include "support/hex.h"
 
+#include <algorithm>
 #include <array>
+#include <bit>
+#include <cstring>
 
 #include "support/error.h"
 
@@ -26,21 +29,34 @@ bool separates_bytes(char c) {
   return std::string_view(" \t\r\n,").find(c) != std::string_view::npos;
 }
 
+// Most hex is nothing but digits in lower case, which are taken eight at a time.
+bool parse_plain(std::string_view text, Bytes& bytes) {
+  static_assert(std::endian::native == std::endian::little);
+  constexpr std::uint64_t ones = 0x0101010101010101;
+  if (text.size() < 8 || text.size() % 2 != 0) return false;
+  bytes.resize(text.size() / 2);
+  std::uint8_t* const first = bytes.data();
+  std::uint64_t wrong = 0;
+  for (std::size_t next = 0; next < text.size(); next += 8) {
+    const std::size_t start = std::min(next, text.size() - 8);
+    std::uint64_t digits = 0;
+    std::memcpy(&digits, &text[start], sizeof digits);
+    std::uint64_t values = (digits & 0xf * ones) + 9 * (digits >> 6 & ones);
+    const std::uint64_t letters = (values + 6 * ones) >> 4 & ones;
+    const std::uint64_t spelled = values + '0' * ones + ('a' - '0' - 10) * letters;
+    wrong |= (spelled ^ digits) | (values & 0xf0 * ones);
+    values = (values << 4 | values >> 8) & 0x00ff00ff00ff00ff;
+    values = (values | values >> 8) & 0x0000ffff0000ffff;
+    const auto packed = static_cast<std::uint32_t>(values | values >> 16);
+    std::memcpy(first + start / 2, &packed, sizeof packed);
+  }
+  return wrong == 0;
+}
+
 }  // namespace
 
 void parse_hex(std::string_view text, Bytes& bytes) {
-  // Most hex is nothing but digits.
-  bytes.resize(text.size() / 2);
-  int seen = 0;
-  const char* pair = text.data();
-  for (std::uint8_t& byte : bytes) {
-    const int high = digit_value(*pair++);
-    const int low = digit_value(*pair++);
-    seen |= high | low;
-    byte = static_cast<std::uint8_t>(high * 16 + low);
-  }
-  if (seen != not_a_digit && text.size() % 2 == 0) return;
-
+  if (parse_plain(text, bytes)) return;
   bytes.clear();
   for (std::size_t i = 0; i < text.size();) {
     const char first = text[i];

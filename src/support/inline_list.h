@@ -5,8 +5,10 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <initializer_list>
 #include <memory>
+#include <span>
 #include <stdexcept>
 #include <type_traits>
 #include <utility>
@@ -15,6 +17,7 @@ namespace takt {
 
 // A list of plain values that is nearly always as short as N. Unlike a SmallVector, it is then
 // copied as one block of bytes, with no branch on its length, and it holds no pointer.
+// The places past its end, up to N, hold T().
 template <typename T, std::size_t N>
 class InlineList {
   static_assert(std::is_trivially_copyable_v<T>);
@@ -26,13 +29,19 @@ class InlineList {
 
   InlineList() = default;
   InlineList(std::initializer_list<T> values) { assign(values.begin(), values.end()); }
-  InlineList(const InlineList& other) { copy(other); }
+  InlineList(const InlineList& other) : storage_(other.storage_), size_(other.size_) {
+    if (!is_short()) [[unlikely]]
+      storage_.far = other.far_copy(size_);
+  }
   InlineList(InlineList&& other) noexcept
-      : storage_(other.storage_), size_(std::exchange(other.size_, 0)) {}
+      : storage_(std::exchange(other.storage_, {})), size_(std::exchange(other.size_, 0)) {}
   InlineList& operator=(const InlineList& other) {
-    if (this == &other) return *this;
-    release();
-    copy(other);
+    if (is_short() && other.is_short()) [[likely]] {
+      storage_ = other.storage_;
+      size_ = other.size_;
+    } else if (this != &other) {
+      replace(other);
+    }
     return *this;
   }
   InlineList& operator=(InlineList&& other) noexcept {
@@ -44,8 +53,9 @@ class InlineList {
 
   std::size_t size() const { return size_; }
   bool empty() const { return size_ == 0; }
-  T* data() { return size_ <= N ? storage_.near.data() : storage_.far; }
-  const T* data() const { return size_ <= N ? storage_.near.data() : storage_.far; }
+  bool is_short() const { return size_ <= N; }
+  T* data() { return is_short() ? storage_.near.data() : storage_.far; }
+  const T* data() const { return is_short() ? storage_.near.data() : storage_.far; }
   T* begin() { return data(); }
   const T* begin() const { return data(); }
   T* end() { return data() + size_; }
@@ -61,8 +71,23 @@ class InlineList {
     return data()[index];
   }
 
+  // At least `Least` places. A loop over them mostly has the same length, and so ends as foreseen.
+  template <std::size_t Least = N>
+  std::span<const T> padded() const {
+    static_assert(Least <= N);
+    return {data(), std::max<std::size_t>(size_, Least)};
+  }
+  void copy_padded_to(T* place) const {
+    if (is_short()) [[likely]] {
+      std::memcpy(place, storage_.near.data(), sizeof storage_.near);
+    } else {
+      std::copy_n(storage_.far, size_, place);
+    }
+  }
+
   void clear() {
     release();
+    storage_ = {};
     size_ = 0;
   }
   void push_back(T value) {
@@ -87,19 +112,16 @@ class InlineList {
 
  private:
   union Storage {
-    Storage() : far(nullptr) {}
+    Storage() : near{} {}
     std::array<T, N> near;
     T* far;  // Has room for the next power of two.
   };
 
   void release() {
-    if (size_ > N) delete[] storage_.far;
+    if (!is_short()) [[unlikely]]
+      delete[] storage_.far;
   }
-  void copy(const InlineList& other) {
-    storage_ = other.storage_;
-    size_ = other.size_;
-    if (size_ > N) storage_.far = other.far_copy(size_);
-  }
+  [[gnu::noinline]] void replace(const InlineList& other) { *this = InlineList(other); }
   [[gnu::noinline]] T* far_copy(std::size_t room) const {
     T* const values = new T[std::bit_ceil(room)];
     std::ranges::copy(*this, values);

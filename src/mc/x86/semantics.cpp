@@ -60,10 +60,10 @@ std::int64_t immediate_of(const Form& form, const Instruction& instruction) {
   return narrow ? llvm::SignExtend64(value, 8 * form.operand_bytes) : value;
 }
 
-std::int64_t offset_of(const Form& form, const Instruction& instruction) {
-  const std::uint64_t origin = instruction.has(Trait::pc_relative) ? instruction.end() : 0;
-  return static_cast<std::int64_t>(origin +
-                                   instruction.operands[form.address_operand + offset_part].value);
+std::int64_t offset_of(const Form& form, const Instruction& instruction, bool exists = true) {
+  const std::uint64_t origin = instruction.end() * instruction.has(Trait::pc_relative);
+  const int operand = (form.address_operand + offset_part) * exists;
+  return static_cast<std::int64_t>(origin + instruction.operands[operand].value);
 }
 
 void add_immediate_traits(const Form& form, Instruction& instruction) {
@@ -208,17 +208,22 @@ class X86Semantics final : public Semantics {
     if (!is_plain) return NumberFields{};
     const auto offset = static_cast<std::uint8_t>(form.address_operand + offset_part);
     const NumberField immediate{last, static_cast<std::uint8_t>(rest)};
-    return NumberFields{NumberField{offset, encoding.displacement_bytes}, immediate};
+    return NumberFields{NumberField{offset, encoding.displacement_bytes, true}, immediate};
   }
 
-  void renumber(Instruction& instruction) override {
+  [[gnu::flatten]] void renumber(std::span<Instruction> instructions) override {
+    for (Instruction& instruction : instructions) renumber_one(instruction);
+  }
+
+  void renumber_one(Instruction& instruction) {
     const Form& form = form_of(instruction);
     add_target(form, instruction);
-    if (form.access) {
-      instruction.accesses.front().address.offset = offset_of(form, instruction);
-    } else if (form.linear == Linear::address) {
-      instruction.linear_results.front().value.offset = offset_of(form, instruction);
-    }
+    // Chosen by index, since a branch here would often be mispredicted.
+    std::int64_t unused = 0;
+    const std::array offsets{&unused, &instruction.accesses.data()->address.offset,
+                             &instruction.linear_results.data()->value.offset};
+    const std::size_t which = form.access.has_value() + 2 * (form.linear == Linear::address);
+    *offsets[which] = offset_of(form, instruction, which != 0);
     if (form.immediate_operand == no_operand) return;
     instruction.traits.remove(Trait::zero_immediate);
     instruction.traits.remove(Trait::wide_immediate);
@@ -299,14 +304,18 @@ class X86Semantics final : public Semantics {
   }
 
   const Form& form_of(const llvm::MCInst& inst) {
-    if (const Form* form = forms_.find(inst.getOpcode())) return *form;
+    const Form* form = forms_.find(inst.getOpcode());
+    return form != nullptr ? *form : add_form(inst);
+  }
+
+  [[gnu::noinline]] const Form& add_form(const llvm::MCInst& inst) {
     if (!printer_) printer_ = target_.make_printer(1);
     return forms_.add(inst.getOpcode(), make_form(inst, target_, registers_, *printer_));
   }
 
   const Form& form_of(const Instruction& instruction) {
     const Form* form = forms_.find(instruction.opcode);
-    return form != nullptr ? *form : form_of(to_mc_inst(instruction));
+    return form != nullptr ? *form : add_form(to_mc_inst(instruction));
   }
 
   std::uint64_t target(std::uint64_t end, std::int64_t distance) const {

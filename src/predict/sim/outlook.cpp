@@ -1,94 +1,133 @@
 #include "predict/sim/outlook.h"
 
 #include <algorithm>
+#include <array>
+#include <bit>
+
+#include "predict/caches/data_time.h"
 
 namespace takt {
 namespace {
 
 // Uops that share all of their ports or none cannot take one that another needs more.
-bool compete_for_ports(const Plan& plan) {
+bool compete_for_ports(const LoweredBlock& lowered) {
   PortMask used = 0;
-  SmallVector<PortMask, 8> sets;
-  for (const Plan::Uop& uop : plan.uops) {
-    if ((uop.ports & used) == 0) {
-      sets.push_back(uop.ports);
-    } else if (std::ranges::find(sets, uop.ports) == sets.end()) {
-      return true;
-    }
+  PortMask firsts = 0;  // The lowest port of each set.
+  std::array<PortMask, most_ports> sets;
+  for (const Uop& uop : lowered.uops) {
+    if (uop.ports == 0) continue;
+    const int first = std::countr_zero(uop.ports);
+    if ((uop.ports & used) == 0) sets[first] = uop.ports;
+    firsts |= (uop.ports & used) == 0 ? uop.ports & -uop.ports : 0;
+    if ((firsts >> first & 1) == 0 || sets[first] != uop.ports) return true;
     used |= uop.ports;
   }
   return false;
 }
 
-}  // namespace
-
-double Outlook::easy_pace(const LoweredBlock& lowered, const Plan& plan, const Bounds& bounds) {
-  // Ports that are well below their capacity build no backlog, and a short chain absorbs what it
-  // loses to them.
-  constexpr double idle_ports = 0.7;
-  const double bound = bounds.cycles();
-  const bool ports_are_busy = bounds.ports > idle_ports * bound;
-  if (bounds.dependence > (ports_are_busy ? 0.5 : 0.75) * bound || lowered.is_trace ||
-      lowered.cpu->back_end.in_order || (ports_are_busy && compete_for_ports(plan))) {
-    return 0;
+// Whether a port serves operations of different latencies, whose results can clash.
+bool has_uneven_ports(const LoweredBlock& lowered) {
+  std::array<PortMask, 9> by_latency{};
+  bool is_uneven = false;
+  for (const Node& node : lowered.nodes) {
+    if (node.stage != Stage::compute || node.uop_count == 0) continue;
+    const auto latency = static_cast<std::size_t>(std::min(node.latency, 8.0F));
+    by_latency[latency] |= lowered.uops[node.first_uop].ports;
+    is_uneven |= node.uop_count > 1 && latency > 1;
   }
-  Ticks retiring = 0;
-  for (const Plan::Op& op : plan.ops) retiring += op.retirement;
-  if (static_cast<double>(retiring) > bound * ticks_per_cycle ||
-      std::ranges::any_of(plan.uops, &Plan::Uop::result_delay)) {
-    return 0;
+  PortMask used = 0;
+  for (const PortMask ports : by_latency) {
+    is_uneven |= (used & ports) != 0;
+    used |= ports;
   }
-  const FullAt full = weigh_buffers(*lowered.cpu, plan);
-  const double pace = std::max(bound, full.load_buffer);
-  // These also hold whatever waits for a port, and so need room to spare.
-  if (std::max(full.loads_past_store, full.scheduler) > 0.5 * pace) return 0;
-  // In a longer block, a load is renamed well after those that it waits for.
-  constexpr std::size_t renamed_together = 16;
-  return plan.ops.size() <= renamed_together || full.load_buffer < 0.9 * bound ? pace : 0;
+  return is_uneven;
 }
 
-Outlook::FullAt Outlook::weigh_buffers(const Cpu& cpu, const Plan& plan) {
-  const BackEnd& core = cpu.back_end;
-  const Cycle delay = core.schedule_delay + 1;
-  Cycle loads = 0;
-  Cycle loading = 0;
-  Cycle addressing = 0;
-  starts_.resize(std::max(starts_.size(), plan.nodes.size()));
-  std::size_t index = 0;
-  for (const Plan::Node& node : plan.nodes) {
-    Ticks start = 0;
-    for (const Plan::Input& input : node.inputs) {
-      if (input.back <= index) start = std::max(start, starts_[index - input.back] + input.latency);
-    }
-    starts_[index++] = start;
-    if (node.stage == Stage::load) {
-      ++loads;
-      loading += delay + cycle_of(start + node.latency) + core.load_buffer_delay;
-    } else if (node.stage == Stage::store_address) {
-      addressing = std::max(addressing, core.schedule_delay + cycle_of(start + address_check));
-    }
+// Nothing but the widths holds up the renamer, and retirement keeps up.
+bool flows_freely(const LoweredBlock& lowered, double bound) {
+  int slots = 0;
+  bool cuts_groups = false;
+  for (const Op& op : lowered.ops) {
+    slots += op.slots;
+    cuts_groups |=
+        op.timing->begins_group | op.timing->ends_group | op.mispredicted | (op.stall != 0);
   }
-  const auto per_entry = [](Cycle cycles, int entries) {
-    return entries > 0 ? static_cast<double>(cycles) / entries : 0;
-  };
-  const auto scheduler_pace = [&](PortMask ports, int entries) {
-    Cycle waiting = 0;
-    for (std::size_t i = 0; i < plan.nodes.size(); ++i) {
-      const Cycle each = delay + cycle_of(starts_[i]) + core.scheduler_release_delay;
-      for (const Plan::Uop& uop : plan.nodes[i].uops)
-        waiting += (uop.ports & ports) != 0 ? each : 0;
-    }
-    return per_entry(waiting, entries);
-  };
-  FullAt full{per_entry(loading, core.load_buffer),
-              per_entry(loads * addressing, core.loads_past_store)};
+  const int width = lowered.cpu->back_end.retire_width;
+  return !cuts_groups && (width == 0 || slots <= bound * width);
+}
+
+double per_entry(double cycles, int entries) { return entries > 0 ? cycles / entries : 0; }
+
+}  // namespace
+
+double Outlook::easy_pace(const LoweredBlock& lowered, const Bounds& bounds) {
+  // Ports that are well below their capacity build no backlog, and a chain absorbs what it loses to
+  // them.
+  const double bound = bounds.cycles();
+  const bool ports_are_busy = bounds.ports > 0.7 * bound;
+  const double longest_chain = ports_are_busy ? 0.5 : bounds.ports > 0.25 * bound ? 0.75 : 1;
+  if (bounds.dependence > longest_chain * bound || lowered.is_trace ||
+      lowered.cpu->back_end.in_order || (ports_are_busy && compete_for_ports(lowered)) ||
+      (lowered.cpu->back_end.one_result_per_port && has_uneven_ports(lowered)) ||
+      !flows_freely(lowered, bound)) {
+    return 0;
+  }
+  const FullAt full = weigh_buffers(lowered);
+  const double pace = std::max(bound, full.load_buffer);
+  // These also hold whatever waits for a port, and so need room to spare.
+  if (full.others > 0.5 * pace) return 0;
+  // In a longer block, a load is renamed well after those that it waits for.
+  constexpr std::size_t renamed_together = 16;
+  return lowered.ops.size() <= renamed_together || full.load_buffer < 0.9 * bound ? pace : 0;
+}
+
+Outlook::FullAt Outlook::weigh_buffers(const LoweredBlock& lowered) {
+  const Cpu& cpu = *lowered.cpu;
+  const BackEnd& core = cpu.back_end;
+  starts_.assign(lowered.nodes.size(), 0);
+  for (const Edge& edge : lowered.edges) {
+    const float arrival = (starts_[edge.from] + edge.latency) * (edge.distance == 0);
+    starts_[edge.to] = std::max(starts_[edge.to], arrival);
+  }
+  const int delay = core.schedule_delay + 1;
+  int loads = 0;
+  int loading = 0;
+  int addressing = 0;
+  int in_flight = 0;
+  for (std::size_t i = 0; i < lowered.nodes.size(); ++i) {
+    const Node& node = lowered.nodes[i];
+    const int end = static_cast<int>(std::min(starts_[i] + node.latency, 1e4F)) + delay;
+    const bool is_load = (node.stage == Stage::load) & (node.uop_count != 0);
+    loads += is_load;
+    loading += (end + core.load_buffer_delay) * is_load;
+    addressing = std::max(addressing, end * (node.stage == Stage::store_address));
+    in_flight = std::max(in_flight, end + 1);
+  }
+  CoreUse use;
+  for (const Op& op : lowered.ops) use.add(op, 1);
+  double others = std::max({per_entry(loads * addressing, core.loads_past_store),
+                            per_entry((use.accesses - use.loads) * in_flight, core.store_queue),
+                            use.slots != 0 ? in_flight / use.window(cpu) : 0});
   PortMask unserved = ~cpu.units;
   for (const Scheduler& scheduler : cpu.schedulers) {
-    full.scheduler = std::max(full.scheduler, scheduler_pace(scheduler.ports, scheduler.size));
+    others = std::max(others, weigh_scheduler(lowered, scheduler.ports, scheduler.size));
     unserved &= ~scheduler.ports;
   }
-  full.scheduler = std::max(full.scheduler, scheduler_pace(unserved, core.scheduler));
-  return full;
+  return {per_entry(loading, core.load_buffer),
+          std::max(others, weigh_scheduler(lowered, unserved, core.scheduler))};
+}
+
+double Outlook::weigh_scheduler(const LoweredBlock& lowered, PortMask ports, int entries) const {
+  if (entries <= 0) return 0;
+  const BackEnd& core = lowered.cpu->back_end;
+  const int delay = core.schedule_delay + 1 + core.scheduler_release_delay;
+  double waiting = 0;
+  for (std::size_t i = 0; i < lowered.nodes.size(); ++i) {
+    for (const Uop& uop : lowered.uops_of(lowered.nodes[i])) {
+      waiting += (starts_[i] + delay) * ((uop.ports & ports) != 0);
+    }
+  }
+  return waiting / entries;
 }
 
 }  // namespace takt

@@ -2,28 +2,28 @@
 
 #include <vector>
 
-#include "predict/sim/plan.h"
+#include "predict/bounds.h"
+#include "predict/lowered_block.h"
 
 namespace takt {
 
-// What can be told of a run before it starts.
+// Tells the pace of a block in which nothing is near enough to a limit for a run to show more.
 class Outlook {
  public:
-  // The cycles of an iteration if nothing is near enough to its limit to slow the run later on, so
-  // that a few iterations can confirm them. Otherwise 0.
-  double easy_pace(const LoweredBlock& lowered, const Plan& plan, const Bounds& bounds);
+  // The cycles of an iteration, or 0 if it takes a run.
+  double easy_pace(const LoweredBlock& lowered, const Bounds& bounds);
 
  private:
   // By Little's law, the pace at which each buffer is just full if no uop waits for a port.
   struct FullAt {
     double load_buffer = 0;
-    double loads_past_store = 0;
-    double scheduler = 0;
+    double others = 0;
   };
 
-  FullAt weigh_buffers(const Cpu& cpu, const Plan& plan);
+  FullAt weigh_buffers(const LoweredBlock& lowered);
+  double weigh_scheduler(const LoweredBlock& lowered, PortMask ports, int entries) const;
 
-  std::vector<Ticks> starts_;  // By node, from the start of its iteration.
+  std::vector<float> starts_;  // By node, from the start of its iteration.
 };
 
 }  // namespace takt

@@ -8,15 +8,17 @@ namespace takt {
 namespace {
 
 // In instructions: the looks at the pace, and the longest run.
-constexpr int early_look = 16;
 constexpr int quick_look = 72;
 constexpr int first_look = 160;
+constexpr int patient_run = 800;
 constexpr int longest_run = 4096;
 constexpr int fewest_iterations = 6;
 
 constexpr int fewest_repeats = 3;
 constexpr double at_bound = 0.004;  // An estimate this near to the bound is the bound.
-constexpr double settled = 0.01;    // Two estimates this near to each other agree.
+constexpr double under_bound =
+    0.015;                        // One that is faster has more leeway, since it must be noise.
+constexpr double settled = 0.01;  // Two estimates this near to each other agree.
 
 }  // namespace
 
@@ -28,7 +30,6 @@ void PaceFinder::reset(const LoweredBlock& lowered, const Plan& plan, const Boun
   bound_ = bounds.cycles();
   ops_ = static_cast<int>(plan.ops.size());
   double entries = std::ranges::min(plan.ops, {}, &Plan::Op::window).window;
-  retirement_window_ = entries / static_cast<double>(plan.ops.size());
   if (cpu.back_end.scheduler > 0) entries = std::min<double>(entries, cpu.back_end.scheduler);
   for (const Scheduler& scheduler : cpu.schedulers) {
     if (scheduler.size > 0) entries = std::min<double>(entries, scheduler.size);
@@ -39,8 +40,6 @@ void PaceFinder::reset(const LoweredBlock& lowered, const Plan& plan, const Boun
   limit_ = std::max(iterations_of(longest_run), 2 * fewest_iterations);
   if (plan.ops.size() > longest_run) limit_ = plan.ops.size() / 4 > longest_run ? 2 : 3;
   checkpoint_ = std::min(std::max(iterations_of(first_look), fewest_iterations), limit_);
-  easy_pace_ = outlook_.easy_pace(lowered, plan, bounds);
-  early_look_ = easy_pace_ != 0 ? std::max(iterations_of(early_look), 3) : 0;
   quick_look_ = std::max(iterations_of(quick_look), 2 * fewest_iterations);
   period_ = 0;
   repeats_ = 0;
@@ -55,8 +54,6 @@ std::optional<PaceFinder::Pace> PaceFinder::add(Ticks finish, Ticks in_flight,
                                                 std::uint64_t fingerprint, bool has_stalled) {
   samples_[iterations_++] = {finish, in_flight, fingerprint};
   if (has_stalled && !std::exchange(has_stalled_, true)) warm_ = std::min(warm_, 2 * iterations_);
-  if (iterations() == early_look_ && !has_stalled && keeps_easy_pace())
-    return Pace{.cycles = easy_pace_, .is_foreseen = true};
   if (const std::optional<Pace> exact = repetition()) return exact;
   if (iterations() == quick_look_ && is_at_bound(recent_pace())) return Pace{bound_};
   return iterations() == checkpoint_ ? estimate() : std::nullopt;
@@ -93,24 +90,19 @@ std::optional<PaceFinder::Pace> PaceFinder::estimate() {
   checkpoint_ = std::min(count + count / 2, limit_);
   const double cycles = recent_pace();
   if (is_at_bound(cycles)) return Pace{bound_};
+  // A pace that still wavers after a long run will go on doing so.
+  const double tolerance = settled * std::max(1.0, count * ops_ / double{patient_run});
   const auto agrees = [&] {
     return cycles > bound_ &&
-           std::abs(slope(count / 3, count * 2 / 3) - cycles) <= cycles * settled;
+           std::abs(slope(count / 3, count * 2 / 3) - cycles) <= cycles * tolerance;
   };
   if (count >= limit_ || (count >= warm_ && agrees())) return Pace{std::max(cycles, bound_)};
   return std::nullopt;
 }
 
 bool PaceFinder::is_at_bound(double cycles) const {
-  return std::abs(cycles - bound_) <= bound_ * at_bound && !may_yet_fill(samples_[0], cycles);
-}
-
-// It is within a cycle of the bound's pace, at which the buffers are no more than half full.
-bool PaceFinder::keeps_easy_pace() const {
-  const double bound = bound_ * ticks_per_cycle;
-  const auto taken = static_cast<double>(samples_[iterations_ - 1].finish - samples_[0].finish);
-  return taken <= (iterations() - 1) * bound + ticks_per_cycle &&
-         static_cast<double>(2 * samples_[0].in_flight) <= retirement_window_ * bound;
+  return cycles <= bound_ * (1 + at_bound) && cycles >= bound_ * (1 - under_bound) &&
+         !may_yet_fill(samples_[0], cycles);
 }
 
 // At this pace, more iterations would be in flight than fit, which shows only once they have come.

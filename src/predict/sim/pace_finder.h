@@ -6,7 +6,6 @@
 #include <optional>
 #include <vector>
 
-#include "predict/sim/outlook.h"
 #include "predict/sim/plan.h"
 
 namespace takt {
@@ -16,8 +15,7 @@ class PaceFinder {
  public:
   struct Pace {
     double cycles = 0;
-    int period = 0;            // 0 for an estimate.
-    bool is_foreseen = false;  // It is the outlook's, which a buffer sets if no bound does.
+    int period = 0;  // 0 for an estimate.
   };
 
   // No pace is faster than the bounds.
@@ -43,16 +41,11 @@ class PaceFinder {
     return slope(std::min(iterations() / 2, iterations() - 2), iterations());
   }
   bool is_at_bound(double cycles) const;
-  bool keeps_easy_pace() const;
   bool may_yet_fill(const Sample& sample, double cycles) const;
   double slope(int first, int end) const;
 
-  Outlook outlook_;
   double bound_ = 0;
-  double easy_pace_ = 0;
-  double window_ = 0;             // The fewest iterations that fill a buffer.
-  double retirement_window_ = 0;  // The same, of the buffers that retirement frees.
-  int early_look_ = 0;            // 0 unless there is an easy pace.
+  double window_ = 0;  // The fewest iterations that fill a buffer.
   int quick_look_ = 0;
   int checkpoint_ = 0;
   int warm_ = 0;  // The iterations after which the buffers can have filled.

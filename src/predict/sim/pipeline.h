@@ -160,7 +160,7 @@ class Pipeline {
     now_.slots_used = 0;
   }
 
-  [[gnu::noinline]] void stall(Cycle cycle, Stall cause) {
+  [[gnu::noinline, gnu::flatten]] void stall(Cycle cycle, Stall cause) {
     observer.stalled(cause, now_.clock, cycle);
     advance_to(cycle);
   }
@@ -355,6 +355,9 @@ class Pipeline {
     }
     observer.retired(now_.done, retired, committed);
   }
+
+  // From the start of a store's address to that of a load that has waited for it.
+  static constexpr Ticks address_check = 2 * ticks_per_cycle;
 
   const Plan* plan_ = nullptr;
   int width_ = 1;

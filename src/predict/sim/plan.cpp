@@ -134,7 +134,7 @@ void plan_inputs(const LoweredBlock& lowered, const Node& node, Plan& plan) {
     if (edge.distance > 1 && (edge.distance - 1) * lowered.ops.size() > largest_window) continue;
     const auto back =
         static_cast<std::uint32_t>(edge.distance * lowered.nodes.size() + edge.to - edge.from);
-    plan.inputs.push_back({.latency = to_ticks(edge.latency), .back = back, .edge = i});
+    plan.inputs.emplace_back() = {.latency = to_ticks(edge.latency), .back = back, .edge = i};
     plan.longest_back = std::max(plan.longest_back, back);
     planned.blocks &= edge.kind != DependenceKind::internal;
   }
@@ -165,7 +165,8 @@ void plan_nodes(const LoweredBlock& lowered, const Op& op, Plan& plan) {
   const std::size_t first_node = plan.nodes.size();
   int slot = 0;
   for (const Node& node : lowered.nodes_of(op)) {
-    Plan::Node& planned = plan.nodes.emplace_back(Plan::Node{.latency = to_ticks(node.latency)});
+    Plan::Node& planned = plan.nodes.emplace_back();
+    planned.latency = to_ticks(node.latency);
     plan_inputs(lowered, node, plan);
     const std::size_t first = plan.uops.size();
     for (const Uop& uop : lowered.uops_of(node)) {
@@ -173,12 +174,14 @@ void plan_nodes(const LoweredBlock& lowered, const Op& op, Plan& plan) {
       const bool unit = (uop.ports & ~lowered.cpu->units) == 0;
       // A share of a unit's cycle is a bus that others must yield: it slows them, not this node.
       const bool waits_for_unit = unit && uop.cycles >= 1;
-      plan.uops.push_back({.ports = ports_for(lowered, node, uop),
-                           .busy = to_ticks(uop.cycles),
-                           .slot = std::min(slot, op.slots - 1),
-                           .stage = node.stage,
-                           .vector = op.instruction->has(Trait::vector),
-                           .gates_start = plan.uops.size() == first || waits_for_unit});
+      const bool is_first = plan.uops.size() == first;
+      Plan::Uop& added = plan.uops.emplace_back();
+      added.ports = ports_for(lowered, node, uop);
+      added.busy = to_ticks(uop.cycles);
+      added.slot = std::min(slot, op.slots - 1);
+      added.stage = node.stage;
+      added.vector = op.instruction->has(Trait::vector);
+      added.gates_start = is_first | waits_for_unit;
       planned.stage = node.stage;
       // What a wake-up costs is lost on any of the ports, and does not delay the result.
       if (uop.ports == core.wakeup_ports && uop.cycles > 1) {
@@ -267,7 +270,7 @@ int last_slot_for(const Op& op, const BackEnd& core) {
 
 }  // namespace
 
-void Plan::make(const LoweredBlock& lowered, const Bounds& bounds) {
+[[gnu::flatten]] void Plan::make(const LoweredBlock& lowered, const Bounds& bounds) {
   const BackEnd& core = lowered.cpu->back_end;
   const Ticks retire_step = core.retire_width > 0 ? ticks_per_cycle / core.retire_width : 0;
   ops.clear();
@@ -280,16 +283,15 @@ void Plan::make(const LoweredBlock& lowered, const Bounds& bounds) {
   uops.reserve(lowered.uops.size() * (core.wakeup_ports != 0 ? 2 : 1));
   longest_back = 0;
   for (const takt::Op& op : lowered.ops) {
-    ops.push_back({
-        .retirement = op.slots * retire_step,
-        .commit = to_ticks(op.commit_cycles),
-        .slots = op.slots,
-        .stores = op.stores,
-        .last_slot = last_slot_for(op, core),
-        .window = largest_window,
-        .ends_group = op.timing->ends_group,
-        .mispredicted = op.mispredicted,
-    });
+    Op& planned = ops.emplace_back();
+    planned.retirement = op.slots * retire_step;
+    planned.commit = to_ticks(op.commit_cycles);
+    planned.slots = op.slots;
+    planned.stores = op.stores;
+    planned.last_slot = last_slot_for(op, core);
+    planned.window = largest_window;
+    planned.ends_group = op.timing->ends_group;
+    planned.mispredicted = op.mispredicted;
     plan_nodes(lowered, op, *this);
   }
   // Results clash only where a uop takes longer than another.

@@ -23,9 +23,6 @@ constexpr Cycle cycle_of(Ticks ticks) {
   return static_cast<Cycle>(Product{static_cast<std::uint64_t>(ticks)} * reciprocal >> 64);
 }
 
-// From the start of a store's address to that of a load that has waited for it.
-inline constexpr Ticks address_check = 2 * ticks_per_cycle;
-
 // All that is the same in every iteration of a block, worked out once. Ops, nodes and their inputs
 // and uops are listed in program order. They point into its lists, so it is not to be copied.
 struct Plan {

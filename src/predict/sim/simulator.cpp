@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "predict/sim/outlook.h"
 #include "predict/sim/pace_finder.h"
 #include "predict/sim/pipeline.h"
 
@@ -36,6 +37,7 @@ Bottleneck dynamic_bottleneck(const BackEnd& core, const StallCounter& stalls, d
 }  // namespace
 
 struct Simulator::Workspace {
+  Outlook outlook;
   Plan plan;
   PaceFinder finder;
   Pipeline<StallCounter> pipeline;
@@ -49,8 +51,12 @@ Simulator::~Simulator() = default;
 SteadyState Simulator::steady_state(const LoweredBlock& lowered, const Bounds& bounds) {
   constexpr double explained_by_bound = 1.04;
   if (lowered.ops.empty()) return {};
+  const double explained = bounds.cycles() * explained_by_bound;
   if (!workspace_) workspace_ = std::make_unique_for_overwrite<Workspace>();
-  auto& [plan, finder, pipeline] = *workspace_;
+  if (const double easy = workspace_->outlook.easy_pace(lowered, bounds); easy != 0) {
+    return {easy, easy <= explained ? bounds.bottleneck() : Bottleneck::window};
+  }
+  auto& [outlook, plan, finder, pipeline] = *workspace_;
   plan.make(lowered, bounds);
   finder.reset(lowered, plan, bounds);
   pipeline.reset(*lowered.cpu, plan);
@@ -67,10 +73,8 @@ SteadyState Simulator::steady_state(const LoweredBlock& lowered, const Bounds& b
   const double queueing =
       static_cast<double>(pipeline.time_in_flight()) / static_cast<double>(unqueued);
   SteadyState steady{pace->cycles, bounds.bottleneck(), finder.iterations(), pace->period};
-  if (pace->cycles > bounds.cycles() * explained_by_bound) {
-    steady.bottleneck =
-        pace->is_foreseen ? Bottleneck::window
-                          : dynamic_bottleneck(lowered.cpu->back_end, pipeline.observer, queueing);
+  if (pace->cycles > explained) {
+    steady.bottleneck = dynamic_bottleneck(lowered.cpu->back_end, pipeline.observer, queueing);
   }
   return steady;
 }

@@ -10,7 +10,7 @@ namespace takt {
 struct SteadyState {
   double cycles = 0;  // Per iteration, and never below a bound.
   Bottleneck bottleneck = Bottleneck::issue;
-  int iterations = 0;  // That it took to find.
+  int iterations = 0;  // That it took to find; 0 if it needed no run.
   int period = 0;      // The iterations after which the state repeats; 0 if it was not seen to.
 };
 

@@ -106,17 +106,17 @@ TEST(Simulator, KeepsFractionsOfCycles) {
 }
 
 TEST(Simulator, StopsWhenTheStateRepeats) {
-  const PaperRun run("inc %rax; nop; nop; nop; nop");
+  const PaperRun run("inc %rax; inc %rbx; nop; nop; nop");
   const SteadyState steady = Simulator().steady_state(run.lowered, run.prediction.bounds);
   EXPECT_EQ(steady.period, 4);  // Twenty slots fill five groups.
   EXPECT_LT(steady.iterations, 12);
 }
 
-TEST(Simulator, StopsAtOnceWherePortsAndChainsHaveTimeToSpare) {
+TEST(Simulator, NeedsNoRunWherePortsAndChainsHaveTimeToSpare) {
   const PaperRun run("inc %rax; nop; nop; nop; nop; nop; nop");
   const SteadyState steady = Simulator().steady_state(run.lowered, run.prediction.bounds);
   EXPECT_EQ(steady.cycles, 1.75);
-  EXPECT_EQ(steady.iterations, 3);
+  EXPECT_EQ(steady.iterations, 0);
 }
 
 TEST(Simulator, IsSlowedByAFullLoadBuffer) {
