@@ -12,8 +12,8 @@ namespace takt {
 struct Excerpt {
   struct Step {
     bool mispredicted = false;
-    bool target_varies = false;  // Of an indirect jump or call.
-    bool is_decoded = false;     // It was not in the uop cache.
+    bool has_slow_target = false;  // Of an indirect jump or call: it varies, or is far away.
+    bool is_decoded = false;       // It was not in the uop cache.
     // Where its code came from, if it is the first of its line and no prefetcher foresaw that.
     MemoryLevel code_level = MemoryLevel::l1;
   };

@@ -48,6 +48,8 @@ struct FrontEnd {
   double call_cycles = 0;  // If more, what a call or a return costs in place of a taken branch.
   // The quick predictor expects a loop to go on, and a slower one corrects it at the exit.
   double loop_exit_cycles = 0;
+  // A slower table gives an indirect branch's target if that varies or is far away.
+  double slow_target_cycles = 2;
 
   // The least that a mispredicted branch costs: that of one whose condition is known at once.
   double misprediction_cycles = 15;

@@ -43,6 +43,8 @@ struct MemoryPipeline {
   // It learns the pairs instead, however their addresses are spelled. Any integer load can then
   // take the start of a store of this iteration or the last, but for most of under 32 bits.
   bool learns_renamed_pairs = false;
+  int learned_pairs = 0;   // The loads that it keeps in mind. Those spelled alike need no room.
+  int renaming_reach = 0;  // The latest stores, to which alone a load can be linked.
   double renamed_latency = 0;
   // What a renamed load adds to the time that stores take to commit, up to a cycle for each store.
   double renamed_load_commit = 0;

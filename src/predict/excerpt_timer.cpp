@@ -78,8 +78,6 @@ class ExcerptTimer::State {
   void add_front_end(const Excerpt& excerpt) {
     // The predictor runs ahead of the fetch, which hides a near miss unless it has just restarted.
     constexpr std::size_t restarting_ops = 24;
-    // A target that depends on the path comes from a slower table: as timed on Zen 5.
-    constexpr float varying_target_cycles = 2;
     for (Op& op : lowered_.ops) op.in_short_loop = true;
     assign_delivery_cycles(lowered_);
     std::size_t since_restart = restarting_ops;
@@ -93,7 +91,8 @@ class ExcerptTimer::State {
       if (step.code_level > (since_restart < restarting_ops ? MemoryLevel::l1 : MemoryLevel::l2)) {
         op.delivery_cycles += static_cast<float>(cpu_.caches[step.code_level].latency);
       }
-      if (step.target_varies) op.delivery_cycles += varying_target_cycles;
+      if (step.has_slow_target)
+        op.delivery_cycles += static_cast<float>(cpu_.front_end.slow_target_cycles);
       op.mispredicted = step.mispredicted;
       since_restart = step.mispredicted ? 0 : since_restart + 1;
     }

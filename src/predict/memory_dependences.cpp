@@ -1,13 +1,15 @@
 #include "predict/memory_dependences.h"
 
 #include <algorithm>
+#include <bit>
 #include <tuple>
 
 namespace takt {
 namespace {
 
-// A load looks back this far, which is well past any store queue, and keeps large blocks linear.
-constexpr std::size_t store_horizon = 512;
+// A load looks back this far, which is past any store queue, and keeps large blocks linear.
+constexpr std::size_t store_horizon = 128;
+constexpr int stores_in_flight = 64;
 constexpr std::int64_t longest_distance = 256;
 
 // The first iteration, counting back from `nearest`, in which the store touches the load's bytes.
@@ -52,7 +54,29 @@ int widest_result(const Instruction& instruction) {
 }
 
 // The renamer sees names, not addresses: it links accesses that are spelled with the same
-// registers. A load that is part of an operation is linked only on the stack.
+// registers.
+bool is_spelled_alike(const Address& stored, const Address& loaded) {
+  return stored.base && stored.base == loaded.base && stored.index == loaded.index;
+}
+
+// Whether the store's address registers last until the load. The stack pointer may take steps.
+bool keeps_registers(const Block& block, const TracedAccess& store, const TracedAccess& load) {
+  constexpr std::size_t farthest = 512;
+  const Address& stored = store.access->address;
+  const std::size_t size = block.instructions.size();
+  const std::size_t apart = (load.instruction + size - store.instruction - 1) % size + 1;
+  if (apart > farthest) return false;
+  for (std::size_t i = 0, at = store.instruction; i < apart; ++i, at = at + 1 < size ? at + 1 : 0) {
+    for (const Write& write : block.instructions[at].writes) {
+      const auto id = write.reg.id();
+      if (id == stack_pointer(block.isa).id()) continue;
+      if (id == stored.base.id() || (stored.index && id == stored.index.id())) return false;
+    }
+  }
+  return true;
+}
+
+// A load that is part of an operation is linked only on the stack.
 bool can_rename(const Instruction& store, const MemoryAccess& stored, const Instruction& load,
                 const MemoryAccess& loaded, Isa isa) {
   const Traits excluded{Trait::vector, Trait::atomic, Trait::pc_relative};
@@ -60,8 +84,7 @@ bool can_rename(const Instruction& store, const MemoryAccess& stored, const Inst
                          ? widest_result(load) == loaded.bytes
                          : loaded.stores || loaded.address.base.id() == stack_pointer(isa).id();
   return whole && !store.traits.has_any(excluded) && !load.traits.has_any(excluded) &&
-         loaded.bytes >= 4 && stored.bytes == loaded.bytes && stored.address.base &&
-         stored.address.base == loaded.address.base && stored.address.index == loaded.address.index;
+         loaded.bytes >= 4 && stored.bytes == loaded.bytes;
 }
 
 bool can_learn_pair(const Instruction& store, const Instruction& load, const MemoryAccess& loaded,
@@ -85,6 +108,7 @@ std::span<const MemoryDependence> MemoryDependenceFinder::find(
     return access.contiguous && access.bytes > 0;
   };
   dependences_.clear();
+  learned_.clear();
   stores_.clear();
   for (const TracedAccess& traced : accesses) {
     if (!traced.access->stores || !known(*traced.access)) continue;
@@ -103,7 +127,29 @@ std::span<const MemoryDependence> MemoryDependenceFinder::find(
     collect_overlaps(load, stores_before);
     if (!overlaps_.empty()) link(block, load, pipeline);
   }
+  if (pipeline.learned_pairs != 0 && std::ssize(learned_) > pipeline.learned_pairs) {
+    forget_pairs(block, pipeline);
+  }
   return dependences_;
+}
+
+// The table drops the pair that it has not met for longest. The first pass only fills it.
+void MemoryDependenceFinder::forget_pairs(const Block& block, const MemoryPipeline& pipeline) {
+  std::vector<std::uint64_t> table(pipeline.learned_pairs, ~std::uint64_t{0});
+  for (const bool counts : {false, true}) {
+    for (const std::size_t index : learned_) {
+      MemoryDependence& dependence = dependences_[index];
+      const std::uint64_t pair = block.instructions[dependence.load].address ^
+                                 std::rotl(block.instructions[dependence.store].address, 32);
+      const auto entry = std::find(table.begin(), table.end() - 1, pair);
+      if (counts && *entry != pair) {
+        dependence.kind = DependenceKind::forwarded;
+        dependence.latency = pipeline.forwarding_latency;
+      }
+      *entry = pair;
+      std::rotate(table.begin(), entry, entry + 1);
+    }
+  }
 }
 
 void MemoryDependenceFinder::collect_overlaps(const TracedAccess& load, std::size_t stores_before) {
@@ -113,7 +159,8 @@ void MemoryDependenceFinder::collect_overlaps(const TracedAccess& load, std::siz
   // One that stays in place meets no store of further back, and so has a step that few have.
   const std::uint32_t step = load.last_step() != 0 ? load.last_step() : UINT32_MAX / 2;
   std::size_t index = stores_before;
-  for (std::size_t left = std::min(stores_.size(), store_horizon); left > 0; --left) {
+  const auto horizon = static_cast<int>(std::min(stores_.size(), store_horizon));
+  for (int between = 0; between < horizon; ++between) {
     index = (index == 0 ? stores_.size() : index) - 1;
     const Store& glance = stores_[index];
     const std::uint32_t reach = glance.bytes + bytes;
@@ -126,7 +173,7 @@ void MemoryDependenceFinder::collect_overlaps(const TracedAccess& load, std::siz
     const std::int64_t address = *distance < 2 ? store.addresses[2 - *distance]
                                                : store.addresses[2] - *distance * store.last_step();
     const Overlap overlap{&store, static_cast<std::uint32_t>(*distance),
-                          load.addresses[2] - address};
+                          load.addresses[2] - address, between};
     overlaps_.push_back(overlap);
     // Nothing older can show through a recent store that covers the load.
     const bool recent = *distance == (index < stores_before ? 0 : 1);
@@ -162,18 +209,27 @@ void MemoryDependenceFinder::link(const Block& block, const TracedAccess& load,
     const Instruction& storer = block.instructions[overlap.store->instruction];
     const bool vector = storer.has(Trait::vector) || loader.has(Trait::vector);
     const bool moves = overlap.distance != 0 && load.last_step() != 0;
-    const bool pairs =
-        pipeline.learns_renamed_pairs
-            ? overlap.distance <= 1 && can_learn_pair(storer, loader, *load.access, moves)
-            : can_rename(storer, stored, loader, *load.access, block.isa) && !moves;
+    const bool learns = pipeline.learns_renamed_pairs;
+    const bool is_near =
+        pipeline.renames_memory && overlap.offset == 0 && overlap.distance <= 1 &&
+        (pipeline.renaming_reach == 0 || overlap.stores_between < pipeline.renaming_reach);
+    const bool is_fit =
+        is_near && (learns ? can_learn_pair(storer, loader, *load.access, moves)
+                           : can_rename(storer, stored, loader, *load.access, block.isa) && !moves);
+    const bool is_alike = is_fit && bytes >= 4 &&
+                          is_spelled_alike(stored.address, load.access->address) &&
+                          (!learns || keeps_registers(block, *overlap.store, load));
     MemoryDependence dependence{overlap.store->instruction, load.instruction, overlap.distance};
     if (!whole_pieces) {
       dependence.kind = DependenceKind::failed_forward;
       dependence.latency = pipeline.failed_forwarding_latency;
-    } else if (pipeline.renames_memory && overlap.offset == 0 && pairs) {
+    } else if (is_alike || (is_fit && learns)) {
+      if (!is_alike) learned_.push_back(dependences_.size());
       dependence.kind = DependenceKind::renamed;
       dependence.latency = pipeline.renamed_latency;
     } else {
+      if (learns && !vector && overlap.stores_between < stores_in_flight)
+        learned_.push_back(dependences_.size());
       dependence.latency =
           vector ? pipeline.vector_forwarding_latency : pipeline.forwarding_latency;
     }

@@ -31,6 +31,7 @@ class MemoryDependenceFinder {
     const TracedAccess* store = nullptr;
     std::uint32_t distance = 0;
     std::int64_t offset = 0;  // Of the load's first byte within the store; may be negative.
+    int stores_between = 0;
   };
 
   // Enough of a store to rule it out at a glance.
@@ -44,10 +45,13 @@ class MemoryDependenceFinder {
 
   void collect_overlaps(const TracedAccess& load, std::size_t stores_before);
   void link(const Block& block, const TracedAccess& load, const MemoryPipeline& pipeline);
+  void forget_pairs(const Block& block, const MemoryPipeline& pipeline);
 
   std::vector<Store> stores_;
   std::vector<Overlap> overlaps_;
   std::vector<MemoryDependence> dependences_;
+  std::vector<std::size_t>
+      learned_;  // Those that take room in the table of pairs, even if too far apart to gain.
 };
 
 }  // namespace takt

@@ -19,30 +19,26 @@ CacheLevel cache_for(const Hierarchy& hierarchy, double bytes, int ways) {
   return {bytes / line, ways, std::countr_zero(1024U * hierarchy.tlb.page_kib / line)};
 }
 
-}  // namespace
-
-// If all lines are equally popular, the misses fall in a straight line as the cache fills. If more
-// lines were met twice than that explains, popularity is taken to have a gamma distribution, as in
-// Fisher's count of unseen species, and the misses fall as a power.
-double CacheModel::Recaptures::uncertain_hit_rate(double expected, bool is_cyclic) const {
-  const double unknown = asked - certain, fresh = unknown - recaptured;
-  double seen = recaptured > 0 ? 1 : 0;
-  if (recaptured > 0 && fresh > 0 && exposure > 0) {
-    const double slope = recaptured / fresh, growth = std::max(unknown / exposure - 1, 0.0);
-    const double twice = met_twice - 1.5 * std::sqrt(met_twice);
-    const double bend = std::max(2 * twice / recaptured - slope, 0.0) - slope + 1e-9;
-    seen -= fresh / unknown * std::pow(std::max(1 + bend * growth, 0.0), -slope / bend);
-  }
-  const double rate = std::clamp((exposure * seen + expected) / (exposure + 1), 0.0, 1.0);
-  // A sweep through more than fits evicts its lines before it comes back to them.
-  return is_cyclic ? std::clamp((rate - 0.5) / 0.4, 0.0, 1.0) : rate;
+// A sweep through more than fits evicts its lines before it comes back to them.
+double sharpened(double hit_rate, AccessPattern pattern) {
+  const bool is_cyclic = pattern != AccessPattern::scattered;
+  return std::clamp(is_cyclic ? (hit_rate - 0.5) / 0.4 : hit_rate, 0.0, 1.0);
 }
+
+}  // namespace
 
 void CacheModel::Recaptures::note(bool is_certain, bool is_recaptured, double fullness) {
   ++asked;
   certain += is_certain ? 1 : 0;
   recaptured += !is_certain && is_recaptured ? 1 : 0;
   exposure += is_certain ? 0 : fullness;
+}
+
+// Phases end, and at first the popular lines are recaptured too, until they are known as such.
+void CacheModel::Recaptures::fade() {
+  constexpr double fading = 0.93;
+  recaptured *= fading;
+  exposure *= fading;
 }
 
 AccessPattern CacheModel::Site::pattern() const {
@@ -70,21 +66,33 @@ CacheModel::CacheModel(const Hierarchy& hierarchy)
 void CacheModel::start_window(std::uint64_t address_space, std::span<const Mapping> huge) {
   huge_.assign(huge.begin(), huge.end());
   space_ = address_space % 64 << 42;
-  window_ = static_cast<std::uint16_t>(++windows_);
-  l3_.start_window(l3_bytes_ / hierarchy_.rules.line_bytes);
+  ++window_;
   counts_ = false;
 }
 
-void CacheModel::limit_l3(const ByLevel<double>& lines_per_cycle, double lifetime) {
-  // Beside busy neighbours, even a quick chase keeps only about a quarter of L3.
-  constexpr double contention = 4;
-  const double whole = hierarchy_[MemoryLevel::l3].bytes();
-  const double each = lifetime * hierarchy_.rules.line_bytes;
-  const double fills = lines_per_cycle[MemoryLevel::memory] * each;
-  const double used = fills + lines_per_cycle[MemoryLevel::l3] * each / 2;  // Hits repeat.
-  const double others = std::max(1 - fills / whole, 0.0);
-  l3_bytes_ = std::min(
-      hierarchy_[MemoryLevel::l2].bytes() + used / (1 + contention * others * used / whole), whole);
+void CacheModel::end_window(double cycles, double lifetime) {
+  l3_.end_window(cycles);
+  // Where lines are lost within a second or so, prefetches that come to nothing and other programs
+  // take most of L3: as fitted to compressors in a virtual machine on Zen 5.
+  constexpr double contended_part = 0.4, quiet_lifetime = 4e9;
+  const double part = std::lerp(contended_part, 1.0, lifetime / (lifetime + quiet_lifetime));
+  const double room =
+      hierarchy_[MemoryLevel::l2].bytes() + part * hierarchy_[MemoryLevel::l3].bytes();
+  // No line outlives the time in which the program's own lines fill that room.
+  const double rate = hierarchy_.rules.line_bytes * (l3_.lines() + 1) / (l3_.cycles() + 1);
+  l3_cycles_ = lifetime;
+  while (rate * l3_cycles_ * reuse_of(lately_, resident_bytes_).distinct() > room)
+    l3_cycles_ *= 0.9;
+  l3_bytes_ = std::min(rate * l3_cycles_, room);
+  lately_.fade();
+}
+
+// That the uses are spread evenly over `extent` bytes counts for as much as one recapture.
+Reuse CacheModel::reuse_of(const Recaptures& tally, double extent) const {
+  const double extent_lines = std::max(extent / hierarchy_.rules.line_bytes, 1.0);
+  const double even_period = extent_lines * (l3_.cycles() + 1) / (l3_.lines() + 1);
+  const double period = (tally.exposure + even_period) / (tally.recaptured + 1);
+  return {l3_cycles_ / period, 1 - period / even_period};
 }
 
 CacheModel::Line* CacheModel::first_level_set(std::uint64_t line) {
@@ -111,22 +119,28 @@ Found CacheModel::ask(CacheLevel& level, double nearer, Recaptures& tally, std::
   return found;
 }
 
+double CacheModel::extent_of(const Site& site) const {
+  return (static_cast<double>(site.highest - site.lowest) + 1) * hierarchy_.rules.line_bytes;
+}
+
+// What the site's extent leads one to expect counts for as much as one look at a full level.
 double CacheModel::uncertain_hit_rate(const Site& site, const Recaptures& tally,
                                       double reach) const {
   if (resident_bytes_ <= reach) return 1;
-  const double range =
-      (static_cast<double>(site.highest - site.lowest) + 1) * hierarchy_.rules.line_bytes;
-  return tally.uncertain_hit_rate(std::min(1.0, reach / std::min(range, resident_bytes_)),
-                                  site.pattern() != AccessPattern::scattered);
+  const double expected = std::min(1.0, reach / std::min(extent_of(site), resident_bytes_));
+  const double seen = std::min(tally.recaptured, tally.exposure);
+  return sharpened((seen + expected) / (tally.exposure + 1), site.pattern());
+}
+
+double CacheModel::uncertain_l3_hit_rate(const Site& site) const {
+  const double share = (site.l3.uncertain() + 1) / (site.company + 1);
+  const Reuse reuse = reuse_of(site.l3, std::min(extent_of(site) / share, resident_bytes_));
+  return sharpened(1 - reuse.misses(), site.pattern());
 }
 
 // The lines among which the site goes to and fro in this window, unless it is moving on.
-std::optional<double> CacheModel::confinement(Site& site, std::uint64_t line) const {
+std::optional<double> CacheModel::confinement(Site& site, std::uint64_t line) {
   constexpr std::uint64_t enough_misses = 8;
-  if (std::exchange(site.window, window_) != window_) {
-    site.window_misses = 0;
-    site.window_lowest = site.window_highest = line;
-  }
   const bool is_within = line > site.window_lowest && line < site.window_highest;
   site.window_lowest = std::min(site.window_lowest, line);
   site.window_highest = std::max(site.window_highest, line);
@@ -143,11 +157,17 @@ MemoryLevel CacheModel::draw_level(const Site& site, bool is_in_l3) {
   if (rank < uncertain_hit_rate(site, site.l2, hierarchy_[MemoryLevel::l2].bytes())) {
     return MemoryLevel::l2;
   }
-  const bool hits = is_in_l3 || chance < uncertain_hit_rate(site, site.l3, l3_bytes_);
+  const bool hits = is_in_l3 || chance < uncertain_l3_hit_rate(site);
   return hits && hierarchy_.has(MemoryLevel::l3) ? MemoryLevel::l3 : MemoryLevel::memory;
 }
 
 void CacheModel::fetch(Site& site, std::uint64_t line, bool keeps_step, AccessMix* outcome) {
+  if (std::exchange(site.window, window_) != window_) {
+    site.window_misses = 0;
+    site.window_lowest = site.window_highest = line;
+    site.company_before = uncertain_lines_;
+    site.l3.fade();
+  }
   site.lowest = std::min(site.lowest, line);
   site.highest = std::max(site.highest, line);
   // A prefetcher needs a steady step, or some lines in a row.
@@ -171,13 +191,15 @@ void CacheModel::fetch(Site& site, std::uint64_t line, bool keeps_step, AccessMi
   const double l2_bytes = hierarchy_[MemoryLevel::l2].bytes();
   const Found in_l2 =
       ask(l2_, static_cast<double>(lines_.size()), site.l2, line, must_fit(l2_bytes));
-  if (site.l3.start == 0) site.l3.start = windows_;
   const ReuseSample::Met met = l3_.touch(line);
   // Other data competes for L3 for longer.
-  const bool is_in_l3 = met >= ReuseSample::Met::twice || must_fit(l3_bytes_ / 2);
+  const bool is_in_l3 = met == ReuseSample::Met::often || must_fit(l3_bytes_ / 2);
   if (counts_) {
-    site.l3.note(is_in_l3, met == ReuseSample::Met::once, l3_.fullness(windows_ - site.l3.start));
-    site.l3.met_twice += met == ReuseSample::Met::twice && !must_fit(l3_bytes_ / 2) ? 1 : 0;
+    const bool is_recaptured = met == ReuseSample::Met::once_lately;
+    site.l3.note(is_in_l3, is_recaptured, l3_.cycles());
+    lately_.note(is_in_l3, is_recaptured, l3_.cycles());
+    uncertain_lines_ += is_in_l3 ? 0 : 1;
+    site.company += uncertain_lines_ - std::exchange(site.company_before, uncertain_lines_);
     site.past_l2 += in_l2 == Found::no ? 1 : 0;
   }
   if (in_l2 == Found::no && is_scattered && site.loads && !std::exchange(has_leader_, true) &&
@@ -278,9 +300,10 @@ AccessMix CacheModel::mix_of(const Site& site) const {
   const auto executions = static_cast<double>(site.executions);
   const auto each = [&](double count) { return static_cast<float>(count / executions); };
   const double past_l2 = misses * (1 - hit_rate(site.l2, hierarchy_[MemoryLevel::l2].bytes()));
-  const double past_l3 = hierarchy_.has(MemoryLevel::l3)
-                             ? std::min(past_l2, misses * (1 - hit_rate(site.l3, l3_bytes_)))
-                             : past_l2;
+  const double past_l3 =
+      hierarchy_.has(MemoryLevel::l3)
+          ? std::min(past_l2, site.l3.uncertain() * (1 - uncertain_l3_hit_rate(site)))
+          : past_l2;
   mix.lines[MemoryLevel::l2] = each(misses - past_l2);
   mix.lines[MemoryLevel::l3] = each(past_l2 - past_l3);
   mix.lines[MemoryLevel::memory] = each(past_l3);

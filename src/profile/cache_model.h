@@ -19,8 +19,9 @@ namespace takt::profile {
 // Finds where accesses are served, from windows that are far too short to fill the outer caches.
 //
 // The caches keep their contents from one window to the next. A line that is found again within a
-// window is a certain hit. For the others, earlier windows have marked a sample of the data, as
-// ReuseSample says.
+// window is a certain hit. For the others, earlier windows have marked a sample of the data: if the
+// marks fill a tenth of L2 and 3% of the accesses find one, 30% would hit. L3 keeps a line for some
+// time instead, and ReuseSample tells how often one is used within that.
 class CacheModel {
  public:
   // How the misses of L1, or of the first TLB, fare at a further level.
@@ -28,14 +29,15 @@ class CacheModel {
     double asked = 0;
     double certain = 0;
     double recaptured = 0;
-    double met_twice = 0;  // Of the certain ones. Only L3 tells.
-    double exposure = 0;   // The sum of how full the level was for each of the uncertain.
-    // The level's fills or windows so far, when it first asked. Those belong to other phases.
+    // The sum, for each of the uncertain, of the part of the level's contents that windows had met.
+    // For L3 it is the cycles that they had covered.
+    double exposure = 0;
+    // The level's fills so far, when it first asked. Those belong to other phases.
     std::uint64_t start = 0;
 
-    // `expected` counts for as much as one look at a full level.
-    double uncertain_hit_rate(double expected, bool is_cyclic) const;
+    double uncertain() const { return asked - certain; }
     void note(bool is_certain, bool is_recaptured, double fullness);
+    void fade();
   };
 
   // What is known of one instruction's accesses.
@@ -61,6 +63,8 @@ class CacheModel {
     std::uint64_t window_lowest = 0;
     std::uint64_t window_highest = 0;
     Recaptures l2, l3, second_tlb;
+    double company = 0;  // The uncertain lines of all sites, in the windows that it missed in.
+    double company_before = 0;  // The model's count of those at its latest miss.
 
     AccessPattern pattern() const;
   };
@@ -69,8 +73,8 @@ class CacheModel {
 
   // Its accesses only warm the caches, until count_from_here(). `huge` has huge pages.
   void start_window(std::uint64_t address_space, std::span<const Mapping> huge);
-  // From the next window on, L3 holds only what the program uses within `lifetime` cycles.
-  void limit_l3(const ByLevel<double>& lines_per_cycle, double lifetime);
+  // The window took so many cycles. From now on, L3 keeps a line for at most `lifetime` cycles.
+  void end_window(double cycles, double lifetime);
   void count_from_here() { counts_ = true; }
   void note_misprediction() { has_leader_ = false; }
   // With `outcome`, it also tells how this one access fares. What is uncertain is drawn at the
@@ -93,12 +97,15 @@ class CacheModel {
   Line* first_level_set(std::uint64_t line);
   std::uint64_t page_of(std::uint64_t address) const;
   const Line* find(std::uint64_t line);
-  std::optional<double> confinement(Site& site, std::uint64_t line) const;
+  static std::optional<double> confinement(Site& site, std::uint64_t line);
   void fetch(Site& site, std::uint64_t line, bool keeps_step, AccessMix* outcome);
   void touch(Site& site, std::uint64_t line, bool keeps_step, AccessMix* outcome);
   CacheLevel::Found ask(CacheLevel& level, double nearer, Recaptures& tally, std::uint64_t key,
                         bool must_fit = false) const;
   double uncertain_hit_rate(const Site& site, const Recaptures& tally, double reach) const;
+  double uncertain_l3_hit_rate(const Site& site) const;
+  Reuse reuse_of(const Recaptures& tally, double extent) const;
+  double extent_of(const Site& site) const;
   MemoryLevel draw_level(const Site& site, bool is_in_l3);
   double draw() { return std::uniform_real_distribution()(dice_); }
   double tlb_reach() const { return second_tlb_.capacity() * 1024 * hierarchy_.tlb.page_kib; }
@@ -111,8 +118,10 @@ class CacheModel {
   std::vector<Line> lines_;  // Of L1, each set with the latest first.
   CacheLevel code_, l2_, tlb_, second_tlb_;
   ReuseSample l3_;
-  double l3_bytes_;
-  std::uint64_t windows_ = 0;
+  double l3_bytes_;         // That the program can fill.
+  double l3_cycles_ = 1e8;  // For which it keeps a line.
+  Recaptures lately_;       // Of L3, for all sites. It fades.
+  double uncertain_lines_ = 0;
   Site code_site_;
   double resident_bytes_ = 0;
   std::minstd_rand dice_;

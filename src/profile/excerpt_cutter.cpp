@@ -16,9 +16,7 @@ constexpr std::size_t filling_instructions = 400;  // They only fill the simulat
 // The models know most of the latter half of a trace.
 void ExcerptCutter::start_trace(std::size_t entries, std::size_t excerpts, const Callers& callers,
                                 Modules& modules) {
-  constexpr double fading = 0.75;
-  for (double& lines : lines_.values) lines *= fading;
-  cycles_ = fading * (cycles_ + std::exchange(latest_, {}).cycles);
+  latest_ = {};
   modules_ = &modules;
   stack_.assign(callers.rbegin(), callers.rend());
   spacing_ = (entries + 1) / 2 / std::max<std::size_t>(excerpts, 1);
@@ -29,14 +27,9 @@ void ExcerptCutter::start_trace(std::size_t entries, std::size_t excerpts, const
 void ExcerptCutter::end_trace(double samples) {
   if (is_cutting_) finish_excerpt();
   times_.end_trace(samples);
-}
-
-std::optional<ByLevel<double>> ExcerptCutter::lines_per_cycle() const {
-  const double cycles = cycles_ + latest_.cycles;
-  if (cycles == 0) return std::nullopt;
-  ByLevel<double> rates = lines_;
-  for (double& rate : rates.values) rate = (rate + 1) / cycles;  // None seen is not none at all.
-  return rates;
+  constexpr double fading = 0.75;
+  lately_.add(lately_, fading - 1);
+  lately_.add(latest_);
 }
 
 // The stack at the start of a trace lacks the repeats of a recursion, and longjmp skips frames.
@@ -83,12 +76,9 @@ void ExcerptCutter::finish_excerpt() {
   is_cutting_ = false;
   if (excerpt_.steps.size() > filling_instructions) {
     excerpt_.block.isa = mc::host_isa();
-    excerpt_.block.is_loop = true;
+    excerpt_.block.is_loop = excerpt_.block.placed = true;
     const std::span<const PathCost> costs = time_(excerpt_);
     for (const PathCost& cost : costs) latest_.add(cost);
-    for (const Excerpt::Missed& missed : excerpt_.misses) {
-      for (const MemoryLevel level : levels_past_l1) lines_[level] += missed.mix.lines[level];
-    }
     std::size_t step = 0;
     PathCost sum;
     for (std::size_t index = 0; index < pieces_.size(); ++index) {
@@ -102,6 +92,7 @@ void ExcerptCutter::finish_excerpt() {
       }
       times_.add(piece.stretch, stacks_[piece.callers], std::exchange(sum, {}), *modules_);
     }
+    times_.end_excerpt();
   }
   excerpt_.block.instructions.clear();
   excerpt_.steps.clear();

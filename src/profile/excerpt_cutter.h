@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 #include <span>
 #include <utility>
 #include <vector>
@@ -26,10 +25,10 @@ class ExcerptCutter {
   // Each is of the latest block's last instruction. A call is known by its last byte.
   void call(Place call) { stack_.push_back(call); }
   void return_to(Place call);
-  void note_guess(bool is_right, bool target_varies) {
+  void note_guess(bool is_right, bool has_slow_target) {
     if (!is_cutting_) return;
     excerpt_.steps.back().mispredicted = !is_right;
-    excerpt_.steps.back().target_varies = target_varies;
+    excerpt_.steps.back().has_slow_target = has_slow_target;
   }
 
   // Takes the block that starts at `entry` of the log. Gives its steps if it is in an excerpt.
@@ -43,8 +42,8 @@ class ExcerptCutter {
   // How an access of the latest block fared, by its number there.
   void note_access(const ReplayedBlock& block, std::size_t number, const AccessMix& mix);
 
-  // The lines that each level has lately given in a predicted cycle. None at first.
-  std::optional<ByLevel<double>> lines_per_cycle() const;
+  // The cycles for an instruction, over the latest few traces.
+  double usual_pace() const { return (lately_.cycles + 1) / (lately_.instructions + 1); }
   // Of the latest trace; 0 if it was too short.
   double cycles_per_instruction() const {
     return latest_.cycles / std::max(latest_.instructions, 1.0);
@@ -69,8 +68,7 @@ class ExcerptCutter {
   std::size_t next_start_ = 0;
   std::size_t spacing_ = 0;
   bool is_cutting_ = false;
-  ByLevel<double> lines_;  // Both fade from trace to trace.
-  double cycles_ = 0;
+  PathCost lately_;  // It fades from trace to trace.
   PathCost latest_;
   Excerpt excerpt_;
   std::vector<Piece> pieces_;

@@ -13,28 +13,33 @@ namespace takt::profile {
 // In cycles per second. It takes some tens of microseconds.
 std::optional<double> measure_clock_rate();
 
-// Finds how long a line stays in L3 untouched. In a virtual machine, the others' traffic may push
-// it out within milliseconds, whatever the size of the program's data.
+// Finds how long L3 keeps a line that has been useful, and is then left alone. In a virtual
+// machine, the program's traffic and that of others may push it out within milliseconds.
 class L3Lifetime {
  public:
   explicit L3Lifetime(const Hierarchy& hierarchy);
 
-  // Call it every few milliseconds. Some calls take a tenth of one.
-  void tick(double cycles_per_second);
-  // None while no line has been lost.
-  std::optional<double> seconds() const;
+  // Looks at the lines that it left last time, if that was on this CPU, and leaves them again. It
+  // takes about a tenth of a millisecond.
+  void look();
+  // Whether now is the time for a look that would tell the most.
+  bool is_due() const;
+  double seconds() const { return waited_ / losses_; }
 
  private:
   using Clock = std::chrono::steady_clock;
 
-  double cycles_to_load(double cycles_per_second) const;
+  double seconds_to_load() const;
+  void push_out_of_l2() const;
 
-  double slow_cycles_;
   std::vector<std::uint8_t> memory_;  // The lines that wait, and then enough to flush L2.
   Clock::time_point left_at_;
   int cpu_ = -1;
-  double wait_ = 0.008;  // It grows while the lines survive it, and shrinks when they do not.
-  std::optional<double> log_seconds_;
+  double hit_seconds_ = 1;
+  double miss_seconds_ = 0;
+  // Both fade. They start as for a machine that is fairly quiet.
+  double waited_ = 0.002;
+  double losses_ = 0.04;
 };
 
 }  // namespace takt::profile

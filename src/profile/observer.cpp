@@ -11,6 +11,7 @@
 #include "profile/pause_sampler.h"
 #include "profile/unwinding.h"
 #include "support/error.h"
+#include "support/host_cores.h"
 #include "support/statistics.h"
 
 namespace takt::profile {
@@ -18,13 +19,12 @@ namespace {
 
 using Seconds = std::chrono::duration<double>;
 
-constexpr std::size_t excerpts_per_window = 2;
+constexpr std::size_t excerpts_per_window = 6;
 
 bool leaves_a_cpu_free(std::span<const Sample> samples) {
   std::set<pid_t> threads;
   for (const Sample& sample : samples) threads.insert(sample.thread);
-  cpu_set_t allowed{};
-  sched_getaffinity(0, sizeof allowed, &allowed);
+  const cpu_set_t allowed = allowed_cpus();
   return std::ssize(threads) < CPU_COUNT(&allowed);
 }
 
@@ -66,14 +66,18 @@ void Observer::take_window(const Sample& sample, const AddressSpaces& spaces,
     const PausedThread thread(sample.thread);
     if (thread.outcome() == PausedThread::Outcome::refused) fail("cannot trace a thread");
     if (thread.outcome() != PausedThread::Outcome::paused) return;
-    start_state = read_paused(sample.thread);
-    trace = process.replayer->replay(thread, limits_of_window(windows_++));
+    {
+      // The program's L3 may be that CPU's alone. And a virtual CPU that idles may lose it.
+      const BorrowedCpu cpu(thread.cpu());
+      start_state = read_paused(sample.thread);
+      trace = process.replayer->replay(thread, cpu, limits_of_window(windows_++));
+      l3_lifetime_.look();
+    }
     pause_credit_ -= Seconds(Clock::now() - start).count();
   }
   const bool has_new_code = trace.blocks->size() != process.blocks.size();
   const double pace = reader_.cycles_per_instruction();
-  std::optional<double> lifetime = l3_lifetime_.seconds();
-  if (lifetime) *lifetime *= clock_rates_.back();
+  const double lifetime = l3_lifetime_.seconds() * clock_rates_.back();
   const std::uint64_t samples = recording.samples.total();
   reader_.read(
       trace, process.blocks,
@@ -107,7 +111,6 @@ void Observer::see(std::span<const Sample> samples, const AddressSpaces& spaces,
     if (const std::optional<double> rate = measure_clock_rate()) clock_rates_.push_back(*rate);
     next_timing_ = now + std::chrono::milliseconds(10) + (now - start_) / 50;
   }
-  if (!clock_rates_.empty()) l3_lifetime_.tick(clock_rates_.back());
   if (now >= next_release_) {
     release_pages(recording.modules);
     next_release_ = now + std::chrono::milliseconds(250);
@@ -126,10 +129,12 @@ void Observer::see(std::span<const Sample> samples, const AddressSpaces& spaces,
       std::min(work_credit_ + (leaves_a_cpu_free(samples) ? 5 : 1.5) * duty * elapsed, most_credit);
   const Sample& sample = samples.back();
   constexpr int most_failures = 3;
-  if (!Replayer::is_available() || pause_credit_ <= 0 || work_credit_ <= 0 ||
-      failures_[sample.process] == most_failures) {
+  const bool has_credit = pause_credit_ > 0 && work_credit_ > 0;
+  if (!Replayer::is_available() || failures_[sample.process] == most_failures ||
+      !(has_credit || (may_overdraw_ && l3_lifetime_.is_due()))) {
     return;
   }
+  may_overdraw_ = has_credit;
   const Clock::time_point begun = Clock::now();
   try {
     take_window(sample, spaces, recording);

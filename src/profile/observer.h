@@ -57,6 +57,7 @@ class Observer final : public Watcher {
   // The seconds for which takt may yet hold the program, and may yet work beside it.
   double pause_credit_ = 0;
   double work_credit_ = 0;
+  bool may_overdraw_ = false;  // For one trace, so that L3 gets its look in time.
 };
 
 }  // namespace takt::profile

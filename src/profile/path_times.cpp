@@ -1,6 +1,7 @@
 #include "profile/path_times.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace takt::profile {
 
@@ -31,17 +32,26 @@ void PathTimes::add(const Stretch& stretch, std::span<const Place> callers, cons
     if (is_new) known->second = regions_at(caller, modules);
     key_.push_back(known->second);
   }
-  pending_[key_].add(cost);
+  pending_[{excerpts_.size(), key_}].add(cost);
+  latest_.add(cost);
+}
+
+void PathTimes::end_excerpt() {
+  if (latest_.instructions > 0) excerpts_.push_back(std::exchange(latest_, {}));
 }
 
 void PathTimes::end_trace(double samples) {
   // Beyond this, a region's new parts are not told apart.
   constexpr std::size_t most_entries = 60'000;
-  double cycles = 0;
-  for (const auto& [lists, cost] : pending_) cycles += cost.cycles;
-  const double weight = std::max(samples, 0.5) / std::max(cycles, 1.0);
+  PathCost all;
+  for (const PathCost& excerpt : excerpts_) all.add(excerpt);
   Regions regions;
-  for (const auto& [lists, cost] : pending_) {
+  for (const auto& [where, cost] : pending_) {
+    const auto& [excerpt, lists] = where;
+    PathCost others = all;
+    if (excerpts_.size() > 1) others.add(excerpts_[excerpt], -1);
+    const double cycles = all.instructions * others.cycles / others.instructions;
+    const double weight = std::max(samples, 0.5) / std::max(cycles, 1.0);
     const ModuleRegion leaf = lists.front()->empty() ? unknown_region : lists.front()->front();
     own_[leaf].add(cost, weight);
     regions.clear();
@@ -57,6 +67,7 @@ void PathTimes::end_trace(double samples) {
     }
   }
   pending_.clear();
+  excerpts_.clear();
 }
 
 // The excerpts give each part's pace, and the counts how much of it ran.

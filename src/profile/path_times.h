@@ -6,6 +6,7 @@
 #include <optional>
 #include <set>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "flow/excerpt.h"
@@ -48,8 +49,10 @@ class PathTimes {
 
   void add(const Stretch& stretch, std::span<const Place> callers, const PathCost& cost,
            Modules& modules);
-  // A trace starts at a random time, so the excerpts of each get the same weight for each sample
-  // that it stands for, however many cycles they hold.
+  void end_excerpt();
+  // A trace starts at a random time, so its cycles get the same weight for each sample that it
+  // stands for. An excerpt's weight comes from the pace of the others: its own would favour those
+  // that happen to have few misses.
   void end_trace(double samples);
 
   std::map<ModuleRegion, PathTime> times(const std::map<ModuleRegion, RegionWork>& work) const;
@@ -73,8 +76,10 @@ class PathTimes {
 
   std::set<Regions> known_;
   std::map<Place, const Regions*> calls_;
-  // Of the present trace, by the regions of the code and then those of each caller.
-  std::map<std::vector<const Regions*>, PathCost> pending_;
+  // Of the present trace: by the excerpt, the regions of the code and then those of each caller.
+  std::map<std::pair<std::size_t, std::vector<const Regions*>>, PathCost> pending_;
+  std::vector<PathCost> excerpts_;
+  PathCost latest_;
   std::vector<const Regions*> key_;
   std::map<ModuleRegion, Tally> own_;
   // By a region, and then by the region within it whose own code it is.

@@ -66,7 +66,7 @@ class Replayer {
   explicit Replayer(pid_t process);
   ~Replayer();
 
-  Trace replay(const PausedThread& thread, const TraceLimits& limits);
+  Trace replay(const PausedThread& thread, const BorrowedCpu& cpu, const TraceLimits& limits);
 
  private:
   class State;

@@ -1,42 +1,44 @@
 #include "profile/reuse_sample.h"
 
 #include <algorithm>
+#include <cmath>
+#include <utility>
 
 namespace takt::profile {
+namespace {
 
-void ReuseSample::start_window(double capacity) {
-  constexpr std::size_t most_windows = 2048;
-  capacity_ = capacity;
+// The ends are limits of the formulas.
+double inner(double skew) { return std::clamp(skew, 0.001, 0.999); }
+
+}  // namespace
+
+void ReuseSample::end_window(double cycles) {
   window_ = (window_ + 1) & window_mask;
-  last_met_[window_] = {};
-  within_.assign(1, {});
-  for (Lines sum; sum.once + sum.often < capacity && within_.size() < most_windows;) {
-    const Lines& more = last_met_[(window_ - within_.size()) & window_mask];
-    sum = within_.emplace_back(Lines{sum.once + more.once, sum.often + more.often});
-  }
-}
-
-float& ReuseSample::count_of(std::uint64_t slot) {
-  Lines& lines = last_met_[slot & window_mask];
-  return (slot >> window_bits & 3) > 1 ? lines.often : lines.once;
+  std::shift_right(windows_.begin(), windows_.end(), 1);
+  windows_.front() = {cycles, std::exchange(lines_, 0)};
+  late_ = {};
+  for (const Window& window : windows_)
+    late_ = {late_.cycles + window.cycles, late_.lines + window.lines};
 }
 
 ReuseSample::Met ReuseSample::touch(std::uint64_t line) {
   std::uint64_t& slot = slots_[line * 0x9e37'79b9'7f4a'7c15 >> (64 - slot_bits)];
   const std::uint64_t key = line << (window_bits + 2);
   const std::uint64_t age = (window_ - slot) & window_mask;
-  const bool is_held = (slot ^ key) >> (window_bits + 2) == 0 && age < within_.size();
-  if (is_held && age == 0) return Met::in_this_window;
+  const bool is_held = (slot ^ key) >> (window_bits + 2) == 0 && age < popular_windows;
+  if (is_held && age == 0) return Met::often;
   const std::uint64_t times = is_held ? slot >> window_bits & 3 : 0;
-  if (slot != 0) count_of(slot) = std::max(count_of(slot) - 1, 0.0F);
   slot = key | std::min<std::uint64_t>(times + 1, 3) << window_bits | window_;
-  ++count_of(slot);
-  return static_cast<Met>(times);
+  if (times > 1) return Met::often;
+  ++lines_;
+  return times == 1 && age <= late_windows ? Met::once_lately : Met::not_lately;
 }
 
-double ReuseSample::fullness(std::size_t windows) const {
-  const Lines& held = within_[std::min(windows, within_.size() - 1)];
-  return std::min(held.once / std::max(capacity_ - held.often, 1.0), 1.0);
+double Reuse::misses() const { return std::pow(1 + inner(skew) * uses, -1 / inner(skew)); }
+
+double Reuse::distinct() const {
+  const double bend = inner(skew), some = std::max(uses, 1e-6);
+  return (1 - std::pow(1 + bend * some, 1 - 1 / bend)) / (1 - bend) / some;
 }
 
 }  // namespace takt::profile

@@ -1,43 +1,55 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <vector>
 
 namespace takt::profile {
 
-// The lines that the latest windows have met, up to as many as a large cache holds.
+// The lines that windows have met, as a sample of those that a large cache has served.
 //
-// A line that several windows have met is popular, and so is cached. Those that one window has met
-// are a sample of the others: if they fill a tenth of the cache and 3% of the accesses find one of
-// them, 30% would hit in the full cache.
+// A line that several windows have met is popular, and so is cached. Those that one of the latest
+// windows has met stand for the others. Earlier ones would not, as working sets move on.
 class ReuseSample {
  public:
-  enum class Met : std::uint8_t { never, once, twice, often, in_this_window };
+  enum class Met : std::uint8_t { not_lately, once_lately, often };
 
-  // `capacity` is in lines.
-  void start_window(double capacity);
+  void end_window(double cycles);
   Met touch(std::uint64_t line);
-  // How much of the cache's room for them the lines fill that were met once, in so many windows
-  // before this one.
-  double fullness(std::size_t windows) const;
+  // Of the latest windows together: their time, and the lines that were not popular.
+  double cycles() const { return late_.cycles; }
+  double lines() const { return late_.lines; }
 
  private:
+  static constexpr std::uint64_t late_windows = 6, popular_windows = 256;
   static constexpr int window_bits = 14, slot_bits = 19;
   static constexpr std::uint64_t window_mask = (1 << window_bits) - 1;
 
-  struct Lines {
-    float once = 0;
-    float often = 0;  // Or twice.
+  struct Window {
+    double cycles = 0;
+    double lines = 0;
   };
-  float& count_of(std::uint64_t slot);
 
-  // Each has a line, two bits of Met, and the latest window that met it.
+  // Each has a line, two bits that count the windows that met it, and the latest of those.
   std::vector<std::uint64_t> slots_ = std::vector<std::uint64_t>(1 << slot_bits);
-  std::vector<Lines> last_met_ = std::vector<Lines>(window_mask + 1);  // By window.
-  std::vector<Lines> within_;  // By a number of windows, for as many as fit in the cache.
+  std::array<Window, late_windows> windows_{};  // The latest first.
+  Window late_;                                 // Their sum.
   std::uint64_t window_ = 0;
-  double capacity_ = 0;
+  double lines_ = 0;  // Of the present one.
+};
+
+// How the lines fare that are new to a window, in a cache that keeps a line for a given time.
+struct Reuse {
+  // The mean number of times that such a line was used within that time before.
+  double uses = 0;
+  // 0 if all lines are equally popular, and 1 if popularity has an exponential distribution.
+  // Between those it has a gamma distribution, as in Fisher's count of unseen species.
+  double skew = 0;
+
+  double misses() const;
+  // The distinct lines, as a part of all uses within that time.
+  double distinct() const;
 };
 
 }  // namespace takt::profile

@@ -73,7 +73,11 @@ void TraceReader::follow(Run& from, const Run& to, bool is_warm) {
   if (Branch* branch = from.branch) {
     const bool right = predictor_.guesses(branch->model, to.number);
     if (!right) caches_.note_misprediction();
-    cutter_.note_guess(right, from.flow != Flow::conditional_jump && branch->model.varies);
+    constexpr std::uint64_t near_bytes = 1 << 16;
+    const bool is_far = to.first.module != from.last.module ||
+                        to.first.offset - from.last.offset + near_bytes > 2 * near_bytes;
+    cutter_.note_guess(right,
+                       from.flow != Flow::conditional_jump && (branch->model.varies || is_far));
     if (is_warm) {
       // The core has seen far more of the branch than the model, so later guesses count for more.
       constexpr double trained = 100'000;
@@ -168,9 +172,6 @@ void TraceReader::read(const Trace& trace, Blocks& blocks, const Setting& settin
   while (blocks.size() < trace.blocks->size()) {
     blocks.push_back(&run_of((*trace.blocks)[blocks.size()], setting.process, setting.spaces));
   }
-  if (const auto rates = cutter_.lines_per_cycle(); rates && setting.l3_lifetime) {
-    caches_.limit_l3(*rates, *setting.l3_lifetime);
-  }
   caches_.note_resident(setting.residence.bytes);
   caches_.start_window(static_cast<std::uint64_t>(setting.process), setting.residence.huge);
   cutter_.start_trace(trace.log.size(), setting.excerpts, setting.callers, setting.modules);
@@ -179,6 +180,7 @@ void TraceReader::read(const Trace& trace, Blocks& blocks, const Setting& settin
   const std::size_t cold = std::min<std::size_t>(trace.log.size() / 4, 20'000);
   std::size_t entries = 0;
   Run* before = nullptr;
+  const std::uint64_t fetched_before = fetch_clock_;
   trace.for_each([&](const ReplayedBlock& block, std::span<const std::uint64_t> addresses) {
     Run& run = *blocks[block.number];
     const bool is_warm = entries >= cold;
@@ -191,6 +193,8 @@ void TraceReader::read(const Trace& trace, Blocks& blocks, const Setting& settin
     entries += 1 + addresses.size();
   });
   cutter_.end_trace(setting.samples);
+  caches_.end_window(static_cast<double>(fetch_clock_ - fetched_before) * cutter_.usual_pace(),
+                     setting.l3_lifetime);
   // Where the last branch went is unknown.
   if (before != nullptr) --before->count;
 }

@@ -31,10 +31,10 @@ class TraceReader {
     const AddressSpaces& spaces;
     Modules& modules;
     const Residence& residence;
-    Callers callers;                    // At its start.
-    double samples = 0;                 // That it stands for.
-    std::size_t excerpts = 0;           // To be timed, at most.
-    std::optional<double> l3_lifetime;  // In cycles.
+    Callers callers;           // At its start.
+    double samples = 0;        // That it stands for.
+    std::size_t excerpts = 0;  // To be timed, at most.
+    double l3_lifetime = 0;    // In cycles.
   };
 
   TraceReader(const Hierarchy& hierarchy, const FrontEnd& front_end, TimeExcerpt time);

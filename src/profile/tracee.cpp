@@ -2,6 +2,7 @@
 
 #include <cerrno>
 #include <fstream>
+#include <sstream>
 #include <string>
 
 #include <fmt/core.h>
@@ -12,6 +13,7 @@
 #include <unistd.h>
 
 #include "profile/x86/thread.h"
+#include "support/host_cores.h"
 
 namespace takt::profile {
 namespace {
@@ -19,6 +21,7 @@ namespace {
 struct TaskStatus {
   char state = 0;
   pid_t parent = 0;
+  int cpu = 0;
 };
 
 TaskStatus status_of(pid_t thread) {
@@ -27,7 +30,13 @@ TaskStatus status_of(pid_t thread) {
   // The program's name, in brackets before these, can hold anything.
   const std::size_t end = line.rfind(") ");
   if (end == std::string::npos) return {};
-  return {line[end + 2], static_cast<pid_t>(std::strtol(line.c_str() + end + 3, nullptr, 10))};
+  std::istringstream fields(line.substr(end + 2));
+  TaskStatus status;
+  fields >> status.state >> status.parent;
+  constexpr int parent_field = 4, cpu_field = 39;  // As proc(5) counts them.
+  for (int field = parent_field + 1; field < cpu_field; ++field) fields >> line;
+  fields >> status.cpu;
+  return status;
 }
 
 }  // namespace
@@ -52,7 +61,9 @@ PausedThread::PausedThread(pid_t thread) : thread_(thread) {
   pthread_sigmask(SIG_BLOCK, &stops, &own_mask_);
 
   // A pause wakes a thread that sleeps in a system call, and some calls would then end early.
-  if (status_of(thread).state != 'R') return;
+  const TaskStatus status = status_of(thread);
+  if (status.state != 'R') return;
+  cpu_ = status.cpu;
   if (ptrace(PTRACE_SEIZE, thread, nullptr, nullptr) != 0) {
     if (errno != ESRCH && status_of(thread).state == 'R') outcome_ = Outcome::refused;
     return;
@@ -80,6 +91,16 @@ PausedThread::~PausedThread() {
     if (!own_child) waitid(P_PID, thread_, &event, WEXITED | __WALL);
   }
   pthread_sigmask(SIG_SETMASK, &own_mask_, nullptr);
+}
+
+BorrowedCpu::BorrowedCpu(int cpu) : allowed_(allowed_cpus()) {
+  CPU_SET(sched_getcpu(), &own_);
+  CPU_SET(CPU_ISSET(cpu, &allowed_) ? cpu : sched_getcpu(), &borrowed_);
+  share_with(0);
+}
+
+BorrowedCpu::~BorrowedCpu() {
+  for (const cpu_set_t& cpus : {own_, allowed_}) sched_setaffinity(0, sizeof cpus, &cpus);
 }
 
 }  // namespace takt::profile

@@ -3,6 +3,7 @@
 #include <csignal>
 #include <optional>
 
+#include <sched.h>
 #include <sys/types.h>
 
 #include "support/hex.h"
@@ -33,13 +34,31 @@ class PausedThread {
 
   Outcome outcome() const { return outcome_; }
   pid_t id() const { return thread_; }
+  int cpu() const { return cpu_; }  // On which it ran.
 
  private:
   pid_t thread_;
   Outcome outcome_ = Outcome::idle;
+  int cpu_ = 0;
   bool attached_ = false;
   int pending_signal_ = 0;
   sigset_t own_mask_{};
+};
+
+// Keeps this thread on a CPU while it lives, and then leaves that CPU to the thread that had it.
+class BorrowedCpu {
+ public:
+  explicit BorrowedCpu(int cpu);
+  BorrowedCpu(const BorrowedCpu&) = delete;
+  ~BorrowedCpu();
+
+  // Keeps another process there too, from now on.
+  void share_with(pid_t process) const { sched_setaffinity(process, sizeof borrowed_, &borrowed_); }
+
+ private:
+  cpu_set_t allowed_;
+  cpu_set_t own_{};
+  cpu_set_t borrowed_{};
 };
 
 }  // namespace takt::profile

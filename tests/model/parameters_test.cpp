@@ -12,6 +12,7 @@
 
 #include "helpers/program.h"
 #include "model/definition.h"
+#include "predict/excerpt_timer.h"
 #include "report/json_report.h"
 #include "session/cpus.h"
 #include "session/session.h"
@@ -30,6 +31,23 @@ std::string text_or(const TomlValue& table, std::string_view key, const char* ot
   return value != nullptr ? value->text : otherwise;
 }
 
+// Of a profiled run of the code, in which every indirect branch has a slow target.
+double excerpt_cycles(const Block& block, Predictor& predictor) {
+  constexpr int rounds = 200;
+  Excerpt excerpt{.block = block};
+  excerpt.block.instructions.clear();
+  for (int round = 0; round < rounds; ++round) {
+    for (const Instruction& instruction : block.instructions) {
+      excerpt.block.instructions.push_back(instruction);
+      excerpt.steps.push_back({.has_slow_target = instruction.flow == Flow::indirect_jump});
+    }
+  }
+  ExcerptTimer timer(predictor);
+  PathCost all;
+  for (const PathCost& cost : timer.time(excerpt)) all.add(cost);
+  return all.cycles / rounds;
+}
+
 // Of the outermost loop.
 double figure_of_case(const TomlValue& one, const std::string& model) {
   session::Request request;
@@ -42,7 +60,8 @@ double figure_of_case(const TomlValue& one, const std::string& model) {
              request.prediction.assumptions.conditions);
   const session::Session session(request);
   session::Worker worker = session.workers().front().clone();
-  worker.load(session.input(), session.count(true) - 1);
+  const Region& region = worker.load(session.input(), session.count(true) - 1);
+  if (one.find("profiled") != nullptr) return excerpt_cycles(region.block, worker.predictor());
   const auto json = nlohmann::json::parse(
       summary_json(worker.analyze(session::Parts::summary()).explanation.summary));
   const auto& figure = json.at(nlohmann::json::json_pointer(text_or(one, "figure", "/cycles")));

@@ -38,9 +38,11 @@ TEST(BranchModel, LearnsPatternsAndNotNoise) {
 }
 
 // From 40 windows of a run, on caches of 32 KiB, 512 KiB and 16 MiB.
-AccessMix mix_over(std::uint64_t bytes, std::uint64_t step) {
+AccessMix mix_over(std::uint64_t bytes, std::uint64_t step, std::uint64_t drift = 0,
+                   double lifetime = 1e12) {
   std::mt19937_64 dice(1);
   CacheModel model{Hierarchy()};
+  model.note_resident(static_cast<double>(bytes + 40 * drift));
   CacheModel::Site site{.bytes = 8, .loads = true};
   for (int window = 0; window < 40; ++window) {
     model.start_window(1, {});
@@ -48,10 +50,10 @@ AccessMix mix_over(std::uint64_t bytes, std::uint64_t step) {
     for (int i = 0; i < 2000; ++i) {
       if (i == 500) model.count_from_here();
       offset = (step != 0 ? offset + step : dice() & ~std::uint64_t{7}) % bytes;
-      model.access(site, (std::uint64_t{1} << 32) + offset);
+      model.access(site, (std::uint64_t{1} << 32) + offset + window * drift);
     }
+    model.end_window(1e5, lifetime);
   }
-  model.note_resident(1e12);
   return model.mix_of(site);
 }
 
@@ -74,6 +76,17 @@ TEST(CacheModel, FindsLevelsThatNoWindowFills) {
   EXPECT_EQ(mix_over(4 * mib, 320).stride, 320);
 }
 
+TEST(CacheModel, FollowsAWorkingSetThatMovesOn) {
+  constexpr std::uint64_t mib = 1 << 20;
+  EXPECT_LT(mix_over(6 * mib, 0, mib / 2).lines[MemoryLevel::memory], 0.1);
+}
+
+// 8 MiB are 131,072 lines, so at 50 cycles for each access a line is used every 6.5 million.
+TEST(CacheModel, LosesLinesThatAreNotUsedWithinTheirLifetime) {
+  constexpr std::uint64_t mib = 1 << 20;
+  EXPECT_NEAR(mix_over(8 * mib, 0, 0, 3e6).lines[MemoryLevel::memory], 0.63, 0.1);
+}
+
 TEST(CacheModel, DoesNotTakeAllDataForAsCachedAsItsPopularPart) {
   std::mt19937_64 dice(1);
   CacheModel model{Hierarchy()};
@@ -86,6 +99,7 @@ TEST(CacheModel, DoesNotTakeAllDataForAsCachedAsItsPopularPart) {
       const std::uint64_t lines = i % 2 == 0 ? 1 << 11 : 1 << 26;
       model.access(site, (std::uint64_t{1} << 32) + dice() % lines * 64);
     }
+    model.end_window(1e5, 1e12);
   }
   EXPECT_NEAR(model.mix_of(site).lines[MemoryLevel::memory], 0.5, 0.15);
 }

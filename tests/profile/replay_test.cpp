@@ -98,7 +98,7 @@ TEST(Replay, ForetellsWhatTheThreadDoes) {
       const PausedThread thread(program.id);
       ASSERT_NE(thread.outcome(), PausedThread::Outcome::refused);
       if (thread.outcome() == PausedThread::Outcome::idle) continue;
-      const Trace trace = replayer.replay(thread, {.entries = 1500});
+      const Trace trace = replayer.replay(thread, BorrowedCpu(thread.cpu()), {.entries = 1500});
       if (trace.end == Trace::End::system_call) continue;  // It is still starting.
       const std::vector<std::uint64_t> foretold = addresses_run(trace);
       EXPECT_GT(foretold.size(), 1500);
@@ -128,12 +128,15 @@ TEST(Replay, LogsAddressesAndChangesNothing) {
   while (true) {
     const PausedThread thread(program.id);
     if (thread.outcome() == PausedThread::Outcome::idle) continue;
-    const Trace trace = replayer.replay(thread, {.entries = 1 << 20, .pages = 20});
+    const Trace trace =
+        replayer.replay(thread, BorrowedCpu(thread.cpu()), {.entries = 1 << 20, .pages = 20});
     if (trace.end != Trace::End::limit) continue;
     const std::vector<std::int64_t> steps = moves(trace);
     EXPECT_THAT(steps, testing::Each(testing::AnyOf(24 * 8, (24 - 65536) * 8)));
     EXPECT_THAT(steps.size(), testing::AllOf(testing::Gt(18 * 21), testing::Lt(21 * 21)));
-    EXPECT_EQ(moves(replayer.replay(thread, {.entries = 1 << 20, .pages = 20})), steps);
+    EXPECT_EQ(moves(replayer.replay(thread, BorrowedCpu(thread.cpu()),
+                                    {.entries = 1 << 20, .pages = 20})),
+              steps);
     break;
   }
 }

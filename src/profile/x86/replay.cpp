@@ -7,7 +7,6 @@
 #include <utility>
 
 #include <elf.h>
-#include <sched.h>
 
 #include "mc/cpu_catalog.h"
 #include "mc/isas.h"
@@ -16,26 +15,6 @@
 #include "support/error.h"
 
 namespace takt::profile {
-namespace {
-
-// Keeps this thread and a process on one CPU. They take turns, and waking another CPU would cost
-// more than most turns.
-class SharedCore {
- public:
-  explicit SharedCore(pid_t process) {
-    sched_getaffinity(0, sizeof allowed_, &allowed_);
-    cpu_set_t here{};
-    CPU_SET(sched_getcpu(), &here);
-    for (const pid_t one : {0, process}) sched_setaffinity(one, sizeof here, &here);
-  }
-  SharedCore(const SharedCore&) = delete;
-  ~SharedCore() { sched_setaffinity(0, sizeof allowed_, &allowed_); }
-
- private:
-  cpu_set_t allowed_{};
-};
-
-}  // namespace
 
 class Replayer::State {
  public:
@@ -47,8 +26,10 @@ class Replayer::State {
     return double_.read(address, byte) != 0;
   }
 
-  Trace replay(pid_t thread, const X86Registers& registers, const TraceLimits& limits) {
-    const SharedCore core(double_.process());
+  Trace replay(pid_t thread, const X86Registers& registers, const BorrowedCpu& cpu,
+               const TraceLimits& limits) {
+    // They take turns, and waking another CPU would cost more than most turns.
+    cpu.share_with(double_.process());
     if (!has_room() || code_has_changed()) forget_code();
     double_.become(registers, read_register_set(thread, NT_X86_XSTATE));
     const std::span log = std::span(arena_.log).last(std::min(limits.entries, arena_.log.size()));
@@ -177,11 +158,12 @@ bool Replayer::is_available() { return mc::host_isa() == mc::find_isa("x86-64");
 Replayer::Replayer(pid_t process) : process_(process), state_(std::make_unique<State>(process)) {}
 Replayer::~Replayer() = default;
 
-Trace Replayer::replay(const PausedThread& thread, const TraceLimits& limits) {
+Trace Replayer::replay(const PausedThread& thread, const BorrowedCpu& cpu,
+                       const TraceLimits& limits) {
   const std::optional<X86Registers> registers = read_registers(thread.id());
   if (!registers) fail("thread {} has ended, or runs no x86-64 code", thread.id());
   if (!state_->can_read(registers->rip)) state_ = std::make_unique<State>(process_);
-  Trace trace = state_->replay(thread.id(), *registers, limits);
+  Trace trace = state_->replay(thread.id(), *registers, cpu, limits);
   trace.renumbered = state_->take_renumbering();
   return trace;
 }
