@@ -125,6 +125,7 @@ def main() -> None:
             text = table.row(f"Every loop of {library.name}", *cpu, library)
             table.row("Its page", *cpu, library, "--html", page, beside=("the text", text),
                       page=page)
+        table.row("`--json --summary` of libc", *cpu, LIBRARIES[0], "--json", "--summary")
         library = (LLVM / "libLLVM.so").resolve()
         table.row("Every loop of libLLVM.so", *cpu, library)
         table.row("`compare` of it and a copy", "compare", *cpu, library,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <future>
 #include <iterator>
 #include <map>
 #include <utility>
@@ -32,11 +33,7 @@ class FunctionComparison {
         report_(report) {
     before_.decode_changes(after_, selection.jobs);
     after_.decode_changes(before_, selection.jobs);
-    const auto link = [&](std::size_t side) {
-      link_functions((side == 0 ? before_ : after_).functions);
-      return true;
-    };
-    parallel_map(2, thread_count(selection.jobs), [&] { return link; }, [](std::size_t, bool) {});
+    for_both([](Contents& side) { link_functions(side.functions); });
     pair_functions(before_.functions, after_.functions, mc::demangle_briefly);
     if (!report.all && after_.session.input().region_count() > most_unchanged)
       find_remote_functions();
@@ -57,9 +54,20 @@ class FunctionComparison {
       if (const auto partner = before_.functions[index].partner) add_pairs(index, *partner);
     }
     add_unmatched();
+    for_both([](Contents& side) { side.functions = {}; });  // Freeing them takes a while too.
   }
 
  private:
+  template <typename Work>
+  void for_both(Work work) {
+    const bool is_shared = thread_count(selection_.jobs) > 1;
+    auto other =
+        std::async(is_shared ? std::launch::async | std::launch::deferred : std::launch::deferred,
+                   [&] { work(before_); });
+    work(after_);
+    other.get();
+  }
+
   std::optional<double> share_of(std::size_t old_index, std::size_t new_index) const {
     return before_.observed != nullptr ? before_.share_of(old_index) : after_.share_of(new_index);
   }
@@ -336,6 +344,8 @@ class FunctionComparison {
   void add_unmatched() {
     const auto strays = [&](const Contents& side) {
       std::vector<std::string> names;
+      const auto is_lone = [](const VersionFunction& one) { return one.has_loops && !one.partner; };
+      if (std::ranges::none_of(side.functions, is_lone)) return names;
       const std::vector<bool> covered = side.covered();
       for (std::size_t index = 0; index < covered.size(); ++index) {
         if (!covered[index] && side.functions[index].has_loops)

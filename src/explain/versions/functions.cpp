@@ -99,6 +99,7 @@ class FunctionPairer {
 
   void pair_by_callers() {
     constexpr double alike = 0.5;
+    if (unpaired(before_).empty()) return;
     FunctionIndices pending;
     for (std::size_t index = 0; index < before_.size(); ++index) {
       if (before_[index].partner) pending.push_back(index);
