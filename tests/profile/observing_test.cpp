@@ -67,6 +67,16 @@ TEST(Observing, FindsHowBranchesGoAndCountsExactlyInASecondRun) {
   EXPECT_EQ(found, 1);
 }
 
+TEST(Observing, CountsAProgramWithNoRoomBelowItsCode) {
+  if (!profile::Replayer::is_available()) GTEST_SKIP();
+  const TempFolder folder;
+  const std::string program =
+      build_c(folder, "low", std::string(sift_source) + "int main() { work(50); }",
+              {"-no-pie", "-Wl,-Ttext-segment=0x10000"});
+  EXPECT_EQ(hottest_in(profile_json(folder, {"--runs", "2", "--", program}), "sift")["iterations"],
+            50 << 18);
+}
+
 TEST(Observing, CountsThreadsChildrenAndLibrariesThatAreOpenedLate) {
   if (!profile::Replayer::is_available()) GTEST_SKIP();
   const TempFolder folder;

@@ -85,12 +85,14 @@ struct ProbedModule {
   bool was_set = false;
 };
 
-// The highest free addresses below a mapping. Above a program is where its heap grows.
-std::uint64_t room_below(const std::vector<Mapping>& mappings, const Mapping& mapping,
-                         std::uint64_t bytes) {
+// The highest free addresses below a mapping. Above a program is where its heap grows, so one that
+// lies too low gets them as far up as a jump reaches.
+std::uint64_t room_near(const std::vector<Mapping>& mappings, const Mapping& mapping,
+                        std::uint64_t bytes) {
+  constexpr std::uint64_t lowest = 0x10000, reach = 0x7000'0000;
   const Mapping* above = &mapping;
   while (above != mappings.data() && above->begin - (above - 1)->end < bytes) --above;
-  return above->begin - bytes;
+  return above->begin >= lowest + bytes ? above->begin - bytes : mapping.begin + reach;
 }
 
 void set_probes(pid_t thread, ProbedModule& module, const std::vector<Mapping>& mappings,
@@ -117,7 +119,7 @@ void set_probes(pid_t thread, ProbedModule& module, const std::vector<Mapping>& 
     size += probe.trampoline.size();
   }
   if (probes.empty()) return;
-  const std::uint64_t room = room_below(mappings, mapping, whole_pages(size));
+  const std::uint64_t room = room_near(mappings, mapping, whole_pages(size));
   if (inject_call(thread, {SYS_mmap, room, size, PROT_READ | PROT_EXEC,
                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE}) != room) {
     return;
