@@ -52,6 +52,26 @@ TEST(ProfiledCommand, HasItsOwnInputOutputAndStatus) {
   EXPECT_EQ(run_takt({"profile", "--", "sh", "-c", "kill -USR1 $$"}).status, 128 + SIGUSR1);
 }
 
+TEST(ProfiledCommand, ReadsItsTerminal) {
+  const TempFolder folder;
+  const std::string program = build_c(folder, "asker", spinner("work") + R"(
+#include <stdio.h>
+#include <unistd.h>
+int main() {
+  char word[20] = "";
+  work(0.05);
+  const int has_terminal = tcgetpgrp(0) == getpgrp();
+  if (scanf("%19s", word) == 1) work(0.05);
+  printf("got %s %d\n", word, has_terminal);
+})");
+  // Its first words are typed only once the program waits for them.
+  const ProcessResult result = run_script(
+      R"((sleep 0.4; echo typed) | script -qec "$0 profile -- $1" /dev/null)", {program});
+  EXPECT_THAT(result.out, HasSubstr("got typed 1"));
+  EXPECT_THAT(result.out, HasSubstr("work+"));
+  EXPECT_EQ(result.status, 0);
+}
+
 TEST(ProfiledCommand, InheritsWhatTaktDid) {
   const std::string script = R"(
     ulimit -S -n 200

@@ -21,7 +21,8 @@ namespace {
 
 constexpr double share_worth_advice = 0.02;
 constexpr double least_outer_share = 0.05;
-constexpr std::size_t most_detailed = 200;
+constexpr std::size_t fewest_detailed = 30, most_detailed = 200;
+constexpr double samples_worth_detail = 8;
 
 const RegionWeight& weight_of(const Profile& profile, const profile::ModuleRegion& region) {
   return profile.modules[region.module].regions.at(region.key);
@@ -144,7 +145,7 @@ std::optional<PathCost> cost_by_paths(const profile::PathTime& time, const Regio
 
 // Real paths have every callee, and the overlap of a short loop or function with what is around it.
 void adopt(const PathCost& cost, bool nests, Explanation& explanation) {
-  constexpr double least_gain = 1.05;
+  constexpr double least_gain = 1.05, same_path = 2;
   RegionSummary& summary = explanation.summary;
   if (nests && !summary.nest) {
     summary.nest_limit = summary.limit;
@@ -156,6 +157,11 @@ void adopt(const PathCost& cost, bool nests, Explanation& explanation) {
                              .entries = 1,
                              .iterations = 1},
                             summary.cycles()}};
+  }
+  // The figures under other conditions are of the path that was traced from the code.
+  if (std::max(cost.cycles / summary.cycles(), summary.cycles() / cost.cycles) > same_path) {
+    summary.levels.reset();
+    summary.unpredictable_cycles.reset();
   }
   if (summary.nest) {
     for (NestTime::Part& part : summary.nest->parts) {
@@ -170,7 +176,7 @@ void adopt(const PathCost& cost, bool nests, Explanation& explanation) {
   std::erase_if(summary.warnings, [](const Diagnostic& warning) {
     using enum DiagnosticKind;
     return warning.kind == unseen_callee || warning.kind == recursion ||
-           warning.kind == too_many_callees;
+           warning.kind == too_many_callees || warning.kind == indirect_update;
   });
   if (!summary.nest) explanation.what_ifs.clear();
   for (Advice& advice : explanation.advice) {
@@ -314,11 +320,14 @@ std::vector<ProfiledRegion> choose_regions(const Profile& profile,
       region.observed = *profile.observed_cycles * region.weight.share / iterations;
     }
   }
-  std::ranges::stable_sort(regions, std::greater(), [](const ProfiledRegion& region) {
-    return region.weight.own_share + (region.key.is_loop ? region.weight.share / 16 : 0);
-  });
-  for (ProfiledRegion& region : std::span(regions).first(std::min(most_detailed, regions.size()))) {
-    region.is_detailed = true;
+  const auto samples_of = [&](const ProfiledRegion& region) {
+    return static_cast<double>(profile.samples) *
+           (region.weight.own_share + (region.key.is_loop ? region.weight.share / 16 : 0));
+  };
+  std::ranges::stable_sort(regions, std::greater(), samples_of);
+  for (std::size_t rank = 0; rank < std::min(most_detailed, regions.size()); ++rank) {
+    regions[rank].is_detailed =
+        rank < fewest_detailed || samples_of(regions[rank]) >= samples_worth_detail;
   }
   std::ranges::stable_sort(regions, std::greater(), [](const ProfiledRegion& region) {
     // Sums of the same samples in another order differ in their last bits.
