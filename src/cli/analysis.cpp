@@ -132,6 +132,19 @@ void complete_rows(Ranking& ranking, const Session& session) {
                   [&](RegionSummary&& summary) { ranking.replace(rank++, std::move(summary)); });
 }
 
+// False if there is no profile, or none of these loops has samples.
+bool add_sampled_loops(Ranking& ranking, RegionPass& pass) {
+  Parts parts = Parts::summary();
+  parts.only = pass.session.sampled_loops();
+  if (parts.only.empty()) return false;
+  pass.progress.restart("loops", parts.only.size());
+  pass.analyze(parts, take_summary, [&](RegionSummary&& summary) {
+    const double share = pass.session.own_share(summary.entry);
+    ranking.add(std::move(summary), share);
+  });
+  return true;
+}
+
 void print_table(Ranking& ranking, const RegionPass& pass, Palette palette) {
   write_output(ranking.table(pass.session.cpu().name, palette));
   write_output('\n' + ranking.footer(palette) + warnings_text(pass.warnings, palette));
@@ -198,6 +211,7 @@ void Analysis::print_explanations() const {
 void Analysis::print_ranking(std::size_t most) const {
   Ranking ranking(most);
   RegionPass pass(session);
+  if (add_sampled_loops(ranking, pass)) return print_table(ranking, pass, style.palette);
   // Where few of the loops get a row, only those need more than their cycles.
   const bool sifts = most != 0 && session.count(false) > 4 * most;
   Parts parts = ranking_parts(session);
@@ -255,11 +269,11 @@ void Analysis::write_page(const PageRequest& request) const {
 
   PageWriter page(request.path);
   Ranking ranking(request.ranked.value_or(1));
-  session::SlowestNests slowest(session.predictor().assumptions().conditions);
+  session::SlowestNests slowest;
   RegionPass pass(session, true);
   pass.analyze(is_large ? quick_page_parts(session) : page_parts(), render, [&](Rendered&& one) {
     page.add(one.entry);
-    slowest.add(one.summary);
+    slowest.add(one.summary, session.own_share(one.summary.entry));
     if (one.index < session.count(false)) ranking.add(std::move(one.summary));
   });
   PageHead head = regions_head(request.title, session.count(true), session.cpu(), session.engine());
@@ -275,7 +289,8 @@ void Analysis::write_page(const PageRequest& request) const {
   page.finish(head);
   if (!request.ranked) return;
   // The quick pass has predicted just what the table does.
-  if (!is_large && !pass.stopped) return print_ranking(*request.ranked);
+  if (!pass.stopped && !(is_large && session.sampled_loops().empty()))
+    return print_ranking(*request.ranked);
   if (is_large) complete_rows(ranking, session);
   print_table(ranking, pass, style.palette);
 }

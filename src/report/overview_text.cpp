@@ -8,6 +8,7 @@
 
 #include <fmt/core.h>
 
+#include "report/profile_report.h"
 #include "report/text_report.h"
 #include "report/wording/diagnostics.h"
 #include "report/wording/explanation.h"
@@ -85,19 +86,21 @@ std::string row_name(const RegionSummary& summary) {
          name.substr(character_start(name.size() - tail));
 }
 
-void Ranking::add(RegionSummary summary) {
+void Ranking::add(RegionSummary summary, double share) {
   with_calls_ += summary.has_call;
   with_placeholders_ += summary.has_placeholder;
   unrunnable_ += summary.lacks_feature;
   with_warnings_ += has_other_warnings(summary);
-  if (summary.cycles() >= least_cycles_) entries_.push_back({count_, std::move(summary)});
+  if (share > 0 || summary.cycles() >= least_cycles_) {
+    entries_.push_back({count_, std::move(summary), share});
+  }
   ++count_;
   if (most_ != 0 && entries_.size() >= 2 * most_) keep_slowest();
 }
 
 void Ranking::keep_slowest() {
   std::ranges::sort(entries_, {}, [](const Entry& entry) {
-    return std::pair(-entry.summary.cycles(), entry.order);
+    return std::tuple(-entry.share, -entry.summary.cycles(), entry.order);
   });
   if (most_ == 0 || entries_.size() <= most_) return;
   entries_.resize(most_);
@@ -118,7 +121,8 @@ std::string Ranking::table(const std::string& cpu, Palette palette) {
   const bool has_lines = std::ranges::all_of(entries_, [](const Entry& entry) {
     return entry.summary.line != 0 && !is_in_input(entry.summary.source, entry.summary);
   });
-  TextTable table({{"cycles", right_aligned},
+  TextTable table({{"own share", right_aligned},
+                   {"cycles", right_aligned},
                    {"bound by"},
                    {"instructions", right_aligned},
                    {has_lines ? "line" : "address", right_aligned},
@@ -127,8 +131,11 @@ std::string Ranking::table(const std::string& cpu, Palette palette) {
                    {"source"},
                    {"9 in 10"},
                    {}});
-  for (const auto& [order, summary] : entries_) {
-    table.add(two_decimals(summary.cycles()), Tint::strong).add(limit_text(summary.whole_limit()));
+  for (const auto& [order, summary, share] : entries_) {
+    table.add(share > 0 ? share_text(share) : "", Tint::strong);
+    const bool mispredicts = summary.nest && 2 * summary.nest->branch_cycles > summary.cycles();
+    table.add(two_decimals(summary.cycles()), Tint::strong);
+    table.add(mispredicts ? "mispredictions" : limit_text(summary.whole_limit()));
     table.add(std::to_string(summary.instruction_count));
     table.add(has_lines ? std::to_string(summary.line) : fmt::format("{:x}", summary.address));
     table.add(row_name(summary)).add(summary.member());
@@ -136,12 +143,13 @@ std::string Ranking::table(const std::string& cpu, Palette palette) {
     table.add(brief_interval_text(summary), Tint::faint);
     table.add(row_remarks(summary), Tint::caution).end_row();
   }
-  const std::string which = entries_.size() == count_
-                                ? "the slowest first"
-                                : fmt::format("the slowest {}", entries_.size());
+  const bool is_profiled = !entries_.empty() && entries_.front().share > 0;
+  const std::string which =
+      fmt::format("the {} {}", is_profiled ? "hottest" : "slowest",
+                  entries_.size() == count_ ? "first" : std::to_string(entries_.size()));
   return fmt::format("{} on {}, {}, in cycles/iteration\n\n{}",
-                     palette(Tint::strong, counted(count_, "loop")), printable(cpu), which,
-                     table.text(palette));
+                     palette(Tint::strong, counted(count_, is_profiled ? "sampled loop" : "loop")),
+                     printable(cpu), which, table.text(palette));
 }
 
 std::string Ranking::footer(Palette palette) const {

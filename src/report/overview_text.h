@@ -25,7 +25,8 @@ class Ranking {
   // 0 keeps every region.
   explicit Ranking(std::size_t most) : most_(most) {}
 
-  void add(RegionSummary summary);
+  // A share of a profile's samples ranks before the cycles.
+  void add(RegionSummary summary, double share = 0);
   // What takes fewer cycles will not be kept.
   double least_cycles() const { return least_cycles_; }
   // The places in the stream of those that it keeps, and a way to give them in more detail.
@@ -42,6 +43,7 @@ class Ranking {
   struct Entry {
     std::size_t order = 0;
     RegionSummary summary;
+    double share = 0;
   };
   void keep_slowest();
 

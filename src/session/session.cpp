@@ -164,8 +164,30 @@ Session::Session(const InputRequest& request, Worker worker)
 
 void Session::observe(const Profile& profile) {
   Conditions conditions = predictor().assumptions().conditions;
-  conditions.merge(required_module(profile, input_).conditions);
+  const ModuleProfile& module = required_module(profile, input_);
+  conditions.merge(module.conditions);
   for (Worker& worker : workers_) worker = worker.under(conditions);
+  weights_ = module.regions;
+}
+
+double Session::own_share(CodeAddress loop) const {
+  const auto found = weights_.find({loop});
+  return found == weights_.end() ? 0 : found->second.own_share;
+}
+
+std::vector<std::size_t> Session::sampled_loops() const {
+  if (weights_.empty()) return {};
+  const auto share_at = [&](std::size_t index) {
+    if (index < input_.region_count()) return own_share(input_.region_entry(index));
+    const Nest nest = input_.outer_nests()[index - input_.region_count()];
+    return nest.is_loop ? own_share(nest.entry) : 0;
+  };
+  std::vector<std::size_t> loops;
+  for (std::size_t index = 0; index < count(true); ++index) {
+    if (share_at(index) > 0) loops.push_back(index);
+  }
+  std::ranges::stable_sort(loops, std::greater(), share_at);
+  return loops;
 }
 
 Diagnostics Session::warnings() const {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <map>
 #include <optional>
 #include <span>
 #include <vector>
@@ -46,6 +47,11 @@ class Session {
 
   // Takes the conditions of the input from the profile. Throws if that is of something else.
   void observe(const Profile& profile);
+
+  // The part of that profile's samples in a loop's own code. 0 without a profile.
+  double own_share(CodeAddress loop) const;
+  // The loops of any depth that have some, the most first, as Parts::only takes them.
+  std::vector<std::size_t> sampled_loops() const;
 
   const Input& input() const { return input_; }
   // One for each CPU. A thread takes clones.
@@ -98,6 +104,7 @@ class Session {
 
   std::vector<Worker> workers_;  // Before the input, as opening that may load them.
   Input input_;
+  std::map<RegionKey, RegionWeight> weights_;
   std::vector<int> alignments_;
   int jobs_;
   mutable SourceFiles sources_;

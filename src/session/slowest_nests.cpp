@@ -8,13 +8,12 @@
 
 namespace takt::session {
 
-void SlowestNests::add(const RegionSummary& summary) {
+void SlowestNests::add(const RegionSummary& summary, double share) {
   if (summary.has_inner_loops && summary.kind == Region::Kind::loop) {
     outer_loops_[summary.entry] = loops_.size();
   }
-  loops_.push_back({conditions_.trips.at(summary.entry).origin == ConditionOrigin::profile,
-                    summary.has_inner_loops ? 0 : summary.cycles(), summary.instruction_count,
-                    summary.outer_loop});
+  loops_.push_back({share, summary.has_inner_loops ? 0 : summary.cycles(),
+                    summary.instruction_count, summary.outer_loop});
   instructions_ += summary.instruction_count;
 }
 
@@ -26,7 +25,7 @@ std::vector<std::size_t> SlowestNests::indices() const {
   std::vector<std::size_t> order(loops_.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, std::greater(), [&](std::size_t at) {
-    return std::pair(loops_[at].was_observed, loops_[at].cycles);
+    return std::pair(loops_[at].share, loops_[at].cycles);
   });
   std::set<std::size_t> chosen;
   std::size_t spent = 0;

@@ -187,6 +187,16 @@ TEST(SavedProfile, IsTakenForItsOwnBuildAlone) {
   EXPECT_THAT(other.err, HasSubstr("the profile is not of this build"));
 }
 
+TEST(SavedProfile, RanksTheLoopsByTheirSamples) {
+  const TempFolder folder;
+  const std::string program = two_spinners(folder);
+  const std::string saved = folder.path("saved");
+  profile_json(folder, {"--save", saved, "--", program});
+  const std::string table = run_takt({program, "--summary", "--profile", saved}).out;
+  EXPECT_THAT(table, HasSubstr("the hottest first"));
+  EXPECT_THAT(table, testing::ContainsRegex("own share.*[5-9][0-9]% .*major.*minor"));
+}
+
 TEST(SavedProfile, OneOfTheFirstFormatOpensWhole) {
   const std::string path = project_path("tests/data/profile_format_1.json");
   const auto saved = nlohmann::json::parse(session::saved_profile(session::load_profile(path)));
