@@ -70,29 +70,62 @@ ProgressMeter::WatchedLoop ProgressMeter::examine(Code& code, const FunctionFlow
   return loop;
 }
 
-const std::vector<ProgressMeter::WatchedLoop*>& ProgressMeter::loops_around(Place place,
-                                                                            Modules& modules) {
+const ProgressMeter::Surroundings& ProgressMeter::surroundings_of(Place place, Modules& modules) {
   constexpr int worth_a_look = 8;
-  static const std::vector<WatchedLoop*> none;
+  static const Surroundings none;
   if (int& seen = pages_[{place.module, place.offset >> 12}]; seen < worth_a_look) {
     ++seen;
     return none;
   }
   const auto [known, is_new] = places_.try_emplace(place);
-  std::vector<WatchedLoop*>& around = known->second;
+  Surroundings& around = known->second;
   Module& module = modules[place.module];
   const std::optional<CodeAddress> address = is_new ? module.locate(place.offset) : std::nullopt;
   if (!address) return around;
   Code& code = *module.code();
   const std::shared_ptr<const FunctionFlow> function = code.function_at(*address);
   const LoopTree& tree = *function->tree;
-  for (LoopIndex loop = tree.loop_at(address->address); loop != no_loop;
-       loop = tree.loops()[loop].parent) {
-    const auto [watched, is_unseen] = loops_.try_emplace({place.module, {tree.place_of(loop)}});
-    if (is_unseen) watched->second = examine(code, *function, loop, module.input()->isa());
-    if (!watched->second.counters.empty()) around.push_back(&watched->second);
+  const LoopIndex innermost = tree.loop_at(address->address);
+  for (LoopIndex loop = innermost; loop != no_loop; loop = tree.loops()[loop].parent) {
+    const auto [entry, is_unseen] = loops_.try_emplace({place.module, {tree.place_of(loop)}});
+    WatchedLoop& watched = entry->second;
+    if (is_unseen) watched = examine(code, *function, loop, module.input()->isa());
+    if (watched.counters.empty()) continue;
+    around.loops.push_back(&watched);
+    const auto always_runs = [&](BlockIndex block) {
+      return is_on_every_path(tree.graph(), tree.blocks_of(loop), tree.loops()[loop].header, block);
+    };
+    if (loop == innermost) {
+      around.innermost = &watched;
+      around.is_outermost = tree.loops()[loop].parent == no_loop;
+      if (always_runs(block_at(tree.graph(), address->address))) around.driver_of_place = &watched;
+    } else if (loop == tree.loops()[innermost].parent &&
+               always_runs(tree.loops()[innermost].header)) {
+      around.driver_of_loop = &watched;
+    }
   }
   return around;
+}
+
+void ProgressMeter::note_entrance(const Sample& sample, Modules& modules) {
+  const Surroundings& here = surroundings_of(*sample.place, modules);
+  if (here.innermost == nullptr) return;
+  const Surroundings* const caller = here.is_outermost && !sample.callers.empty()
+                                         ? &surroundings_of(sample.callers.front(), modules)
+                                         : nullptr;
+  WatchedLoop& loop = *here.innermost;
+  if (loop.votes == 0) {
+    loop.entrance = caller;
+    loop.driver = caller != nullptr ? caller->driver_of_place : here.driver_of_loop;
+  }
+  loop.votes += loop.entrance == caller ? 1 : -1;
+}
+
+bool ProgressMeter::Counter::is_spread_evenly() const {
+  constexpr double fewest_samples = 100;
+  return samples >= fewest_samples &&
+         std::abs((mean - static_cast<double>(lowest)) / range() - 0.5) < 0.06 &&
+         std::abs(12 * squares / samples / (range() * range()) - 1) < 0.2;
 }
 
 void ProgressMeter::Counter::note(std::uint64_t value, std::optional<std::uint64_t> before) {
@@ -103,6 +136,9 @@ void ProgressMeter::Counter::note(std::uint64_t value, std::optional<std::uint64
   ++samples;
   lowest = std::min(lowest, widened(value));
   highest = std::max(highest, widened(value));
+  const double distance = static_cast<double>(widened(value)) - mean;
+  mean += distance / samples;
+  squares += distance * distance * (samples - 1) / samples;
   if (!before) return;
   // No core takes so many steps between two samples.
   constexpr double most_steps = 1e9;
@@ -141,10 +177,11 @@ void ProgressMeter::see(const Sample& sample, Modules& modules) {
   const std::vector<Visit> before = std::exchange(visits, {});
   if (!sample.place || sample.registers.empty()) return;
 
+  note_entrance(sample, modules);
   const Registers kept = mc::host_isa()->calls.callee_saved.integer;
   for (std::size_t depth = 0; depth <= sample.callers_registers.size(); ++depth) {
     const Place place = depth == 0 ? *sample.place : sample.callers[depth - 1];
-    for (WatchedLoop* loop : loops_around(place, modules)) {
+    for (WatchedLoop* loop : surroundings_of(place, modules).loops) {
       if (std::ranges::count(visits, loop, &Visit::loop) != 0) continue;
       visits.push_back(depth == 0 ? Visit{loop, sample.registers}
                                   : Visit{loop, sample.callers_registers[depth - 1], ~kept});
@@ -157,14 +194,13 @@ void ProgressMeter::see(const Sample& sample, Modules& modules) {
 std::map<ModuleRegion, LoopProgress> ProgressMeter::results() const {
   constexpr double fewest_pairs = 16, fewest_steps = 24;
   std::map<ModuleRegion, LoopProgress> results;
+  std::map<const WatchedLoop*, double> iterations;
   for (const auto& [region, loop] : loops_) {
     for (const Counter& counter : loop.counters) {
       if (counter.samples < fewest_pairs) continue;
       LoopProgress& progress = results[region];
       // So many samples leave out a little of the range at each end.
-      const double range =
-          static_cast<double>(counter.highest) - static_cast<double>(counter.lowest);
-      const double span = range / std::abs(static_cast<double>(counter.step)) *
+      const double span = counter.range() / std::abs(static_cast<double>(counter.step)) *
                               (counter.samples + 1) / (counter.samples - 1) +
                           1;
       // A pointer that has been in two arrays spans more than the loop had time for.
@@ -180,7 +216,18 @@ std::map<ModuleRegion, LoopProgress> ProgressMeter::results() const {
       if (pairs >= std::max(fewest_pairs, 0.4 * loop.pairs) && counter.steps >= fewest_steps &&
           counter.otherwise < 0.15 * pairs && loop.pairs > 0.85 * loop.samples) {
         progress.iterations_per_sample = counter.steps / pairs;
+        iterations[&loop] = loop.samples * counter.steps / pairs;
       }
+    }
+  }
+  // One that is shorter than a sample and longer than a trace runs once for each trip of its
+  // driver.
+  for (auto& [region, progress] : results) {
+    const WatchedLoop& loop = loops_.at(region);
+    if (!progress.iterations_per_sample && progress.span && iterations.contains(loop.driver) &&
+        loop.votes > 0.95 * loop.samples &&
+        std::ranges::all_of(loop.counters, &Counter::is_spread_evenly)) {
+      progress.driven_per_sample = iterations[loop.driver] * *progress.span / loop.samples;
     }
   }
   return results;

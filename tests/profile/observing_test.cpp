@@ -148,6 +148,27 @@ int main() {
   EXPECT_NEAR(hottest_in(report, "main")["iterations"], 4e8, 4e7);
 }
 
+TEST(Observing, CountsALoopThatIsShorterThanASampleAndLongerThanATrace) {
+  if (!profile::Replayer::is_available()) GTEST_SKIP();
+  const TempFolder folder;
+  const std::string program = build_c(folder, "gather", R"(
+#include <string.h>
+static char table[1 << 22];
+__attribute__((noipa)) long gather(long n) {
+  long sum = 0;
+  for (long i = 0; i < n; i++) sum += table[i * 40503 * 64 & (sizeof table - 1)];
+  return sum;
+}
+volatile long sink;
+int main() {
+  memset(table, 1, sizeof table);
+  for (int round = 0; round < 12000; round++) sink = gather(40000 + (sink & 0)) + round;
+})");
+  const json loop = hottest_in(profile_json(folder, {"--", program}), "gather");
+  ASSERT_TRUE(loop["iterations"].is_number());
+  EXPECT_NEAR(loop["iterations"].get<double>() / (12000.0 * 40000), 1, 0.15);
+}
+
 TEST(Observing, PredictsTheChainThroughPointersThatReallyOverlap) {
   if (!profile::Replayer::is_available()) GTEST_SKIP();
   const TempFolder folder;
