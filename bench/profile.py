@@ -78,7 +78,6 @@ def programs(folder: Path) -> dict[str, list[object]]:
 
 
 def other_programs(folder: Path) -> dict[str, list[object]]:
-    """Those that the models are not tuned on."""
     programs(folder)
     large = folder / "large.txt"
     go_source = Path(run("go", "env", "GOROOT").output.strip()) / "src"
@@ -92,6 +91,22 @@ def other_programs(folder: Path) -> dict[str, list[object]]:
             "openssl": ["openssl", "enc", "-des-ede3-cbc", "-K", "1" * 48, "-iv", "2" * 16,
                         "-in", large],
             "gofmt": ["env", "GOMAXPROCS=1", "gofmt", "-l", go_source / "net", go_source / "math"]}
+
+
+def unseen_programs(folder: Path) -> dict[str, list[object]]:
+    """Those that the models are not tuned on."""
+    programs(folder)
+    small, large, packed = folder / "small.txt", folder / "large.txt", folder / "large.txt.bz2"
+    run("bzip2", "-kf", large)
+    plain: list[object] = ["env", "LC_ALL=C"]
+    return {"bunzip2": ["bzip2", "-dc", packed, packed],
+            "cut": [*plain, "cut", "-d", " ", "-f", "2,5", *[large] * 16],
+            "fmt": [*plain, "fmt", large, large],
+            "ptx": [*plain, "ptx", small],
+            "b2sum": ["b2sum", *[large] * 40],
+            "factor": ["factor", *range(10**24, 10**24 + 300)],
+            "objdump": ["objdump", "-d", "/usr/bin/python3"],
+            "shuf": ["shuf", "--random-source", large, "-i", "1-4000000"]}
 
 
 def profile(takt: list[str], report: Path, runs: int, command: list[object]) -> tuple[Run, Any]:
@@ -150,7 +165,7 @@ def score_loops(takt: list[str], folder: Path, names: list[str]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("set", choices=["programs", "others", "loops"])
+    parser.add_argument("set", choices=["programs", "others", "unseen", "loops"])
     parser.add_argument("names", nargs="*", help="only these")
     parser.add_argument("--takt", default="build/takt")
     parser.add_argument("--model", help="a CPU file, as from takt calibrate")
@@ -163,8 +178,8 @@ def main() -> None:
         if arguments.set == "loops":
             score_loops(takt, folder, arguments.names)
         else:
-            commands = programs if arguments.set == "programs" else other_programs
-            score_programs(takt, folder, arguments.names, commands(folder))
+            sets = {"programs": programs, "others": other_programs, "unseen": unseen_programs}
+            score_programs(takt, folder, arguments.names, sets[arguments.set](folder))
 
 
 if __name__ == "__main__":

@@ -74,7 +74,7 @@ void CacheModel::end_window(double cycles, double lifetime) {
   l3_.end_window(cycles);
   // Where lines are lost within a second or so, prefetches that come to nothing and other programs
   // take most of L3: as fitted to compressors in a virtual machine on Zen 5.
-  constexpr double contended_part = 0.4, quiet_lifetime = 4e9;
+  constexpr double contended_part = 0.375, quiet_lifetime = 4e9;
   const double part = std::lerp(contended_part, 1.0, lifetime / (lifetime + quiet_lifetime));
   const double room =
       hierarchy_[MemoryLevel::l2].bytes() + part * hierarchy_[MemoryLevel::l3].bytes();
