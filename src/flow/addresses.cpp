@@ -85,7 +85,7 @@ struct AddressTracer::Run {
   const RegisterUses& uses;
   Rings rings;
   bool is_generic;  // It starts from distinct random values.
-  int iterations;
+  Carry carry;
 };
 
 std::optional<std::int64_t> TracedAccess::stride() const {
@@ -109,8 +109,7 @@ std::span<TracedAccess> AddressTracer::follow(const Block& block, bool bases_ali
   const bool is_generic = is_fresh_;
   const auto run_with = [&](std::uint64_t followed) {
     is_fresh_ = false;
-    return execute(block,
-                   {uses, rings, is_generic, find_sources(followed) ? traced_iterations : 1});
+    return execute(block, {uses, rings, is_generic, find_sources(followed)});
   };
   // A short block seldom loads a pointer that it stores, and is much quicker to run without.
   constexpr std::size_t few_accesses = 12;
@@ -153,24 +152,28 @@ bool AddressTracer::execute(const Block& block, const Run& run) {
   const std::span accesses = accesses_.all();
   std::uint64_t loaded = 0;
   std::uint64_t stored = 0;
-  for (int iteration = 0; iteration < run.iterations; ++iteration) {
+  const int iterations =
+      run.carry == Carry::any ? traced_iterations : run.carry == Carry::constant_steps ? 2 : 1;
+  for (int iteration = 0; iteration < iterations; ++iteration) {
     const int place = std::max(iteration - 1, 0);
     // From distinct random values, addresses that repeat once repeat for ever.
     bool repeated = run.is_generic && iteration != 0;
     auto traced = accesses.begin();
     const Effect* effect = effects_.data();
     for (const Instruction& instruction : block.instructions) {
-      const bool is_source = (effect++)->is_source;
+      const bool is_source = effect->is_source;
+      const bool gives_result = (effect++)->gives_result;
       for (const MemoryAccess& access : instruction.accesses) {
         auto& addresses = (traced++)->addresses;
         const std::int64_t address = locate(access);
         repeated &= address == addresses[std::max(place - 1, 0)];
+        addresses[2] = addresses[0];  // For constant steps, and otherwise replaced.
         addresses[place] = address;
         const std::uint64_t words = words_of(address, access.bytes);
-        loaded |= only_if(access.loads & is_source, words);
+        loaded |= only_if(access.loads & gives_result, words);
         stored |= only_if(access.stores, words);
       }
-      const bool is_last = repeated || iteration + 1 == run.iterations;
+      const bool is_last = repeated || iteration + 1 == iterations;
       if (is_last && traced == accesses.end()) break;
       if (!is_source) continue;
       const Register ring =
@@ -179,9 +182,17 @@ bool AddressTracer::execute(const Block& block, const Run& run) {
       interpreter_.execute(instruction);
       if (ring) interpreter_.set(instruction.writes.front().reg, position);
     }
-    if (!repeated && run.iterations > 1) continue;
+    if (!repeated && run.carry != Carry::none) continue;
     for (TracedAccess& each : accesses) each.addresses.fill(each.addresses[place]);
-    break;
+    return (loaded & stored) != 0;
+  }
+  if (run.carry == Carry::constant_steps) {
+    for (TracedAccess& each : accesses) {
+      const auto second = static_cast<std::uint64_t>(each.addresses[0]);
+      const std::uint64_t step = second - each.addresses[2];
+      each.addresses[1] = static_cast<std::int64_t>((second + step) & address_mask);
+      each.addresses[2] = static_cast<std::int64_t>((second + 2 * step) & address_mask);
+    }
   }
   return (loaded & stored) != 0;
 }
@@ -230,23 +241,29 @@ void AddressTracer::find_effects(const Block& block) {
       effect.writes |= bit_of(write.reg);
       effect.results |= only_if(write.role == Write::Role::result, bit_of(write.reg));
     }
+    const LinearResult& linear = *instruction.linear_results.data();
+    const bool steps = linear.reg.id() == linear.value.base.id() && !linear.value.index &&
+                       linear.value.symbol == no_symbol;
+    effect.steps = only_if(steps, integer_bit(linear.reg));
     *place++ = effect;
   }
 }
 
-// Tells whether any address depends on an earlier iteration. Each round goes back through one more,
-// and only so many are run.
-bool AddressTracer::find_sources(std::uint64_t followed) {
+// Each round goes back through one more iteration, and only so many are run.
+AddressTracer::Carry AddressTracer::find_sources(std::uint64_t followed) {
   const std::span effects = effects_.all();
   std::uint64_t needed = 0;
+  std::uint64_t irregular = 0;
   for (int round = 0; round < traced_iterations; ++round) {
     const std::uint64_t at_end = needed;
     std::uint64_t written = 0;
     for (std::size_t i = effects.size(); i-- > 0;) {
       Effect& effect = effects[i];
       effect.is_source = (effect.writes & needed) != 0;
+      effect.gives_result = (effect.results & needed) != 0;
+      irregular |= effect.writes & needed & ~effect.steps;
       const std::uint64_t inputs = only_if(effect.is_source, effect.address_reads) |
-                                   only_if((effect.results & needed) != 0, effect.reads);
+                                   only_if(effect.gives_result, effect.reads);
       // Only an integer register is sure to be replaced.
       needed = (needed & ~(effect.writes & UINT32_MAX)) | (inputs & followed) | effect.addresses;
       written |= effect.writes;
@@ -254,7 +271,7 @@ bool AddressTracer::find_sources(std::uint64_t followed) {
     needed = (needed | at_end) & written;
     if (needed == at_end) break;
   }
-  return needed != 0;
+  return needed == 0 ? Carry::none : irregular == 0 ? Carry::constant_steps : Carry::any;
 }
 
 std::int64_t AddressTracer::locate(const MemoryAccess& access) const {

@@ -50,15 +50,19 @@ class AddressTracer {
     std::uint64_t address_reads = 0;  // Those that its other writes depend on.
     std::uint64_t writes = 0;
     std::uint64_t results = 0;
+    std::uint64_t steps = 0;  // The writes that only add a constant.
     bool is_source = false;  // Some address may depend on it.
+    bool gives_result = false;  // And not only on the address that it moves.
   };
+  // How addresses depend on earlier iterations.
+  enum class Carry : std::uint8_t { none, constant_steps, any };
   struct RegisterUses;
   struct Run;
 
   std::span<TracedAccess> follow(const Block& block, bool bases_alias, Rings rings);
   RegisterUses list_accesses(const Block& block);
   void find_effects(const Block& block);
-  bool find_sources(std::uint64_t followed);
+  Carry find_sources(std::uint64_t followed);
   void start(const Block& block, bool bases_alias);
   bool execute(const Block& block, const Run& run);
   std::int64_t locate(const MemoryAccess& access) const;

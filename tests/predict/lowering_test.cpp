@@ -302,5 +302,31 @@ TEST(PortPressure, AnEitherOrInstructionTakesTheIdlerPipeWhole) {
   EXPECT_EQ(ports(smlal + "fdiv d3, d4, d5"), ports("fdiv d3, d4, d5"));
 }
 
+// Forms are lowered once, and these share theirs but for one detail.
+TEST(Lowering, GivesTheSameWhateverWasLoweredBefore) {
+  const auto facts = [](const LoweredBlock& block) {
+    std::string text;
+    for (const Node& node : block.nodes) text += fmt::format("{},{} ", node.latency, node.uop_count);
+    for (const Edge& edge : block.edges) {
+      text += fmt::format("{}>{},{},{} ", edge.from, edge.to, edge.latency, edge.distance);
+    }
+    return text;
+  };
+  Predictor used(mc::load_model({.cpu = "skylake"}, Isa::x86_64), Engine::bounds);
+  for (const char* body :
+       {"add (%rdi), %rax", "add 8, %rax", "add (%rdi), %rax; mov %rax, (%rdi)",
+        "mov %eax, (%rdi); add (%rdi), %rax", "mov (%rax), %rax", "mov (%rax), %rax; inc %ah",
+        "popcnt %rax, %rax", "popcnt %rbx, %rax", "cmp %rax, %rbx; jb 2f; 2:", "cmp %rax, %rbx",
+        "push %rax; mov %rsp, %rax", "fxch; fadd %st(2)", "fadd %st(2)"}) {
+    const Lowered fresh("skylake", x86_loop(body));
+    EXPECT_EQ(facts(used.lower(fresh.region.block)), facts(fresh.block)) << body;
+  }
+}
+
+TEST(Lowering, FollowsAPointerThroughMemory) {
+  const char* const body = "mov %rdi, (%rsp); mov (%rsp), %rax; addq $1, (%rdi); addq $1, (%rax)";
+  EXPECT_EQ(chain_of("skylake", body), 2 * chain_of("skylake", "addq $1, (%rdi)"));
+}
+
 }  // namespace
 }  // namespace takt

@@ -27,5 +27,15 @@ TEST(InlineList, KeepsItsValuesAsItOutgrowsItsPlaceAndShrinksBack) {
   }
 }
 
+TEST(InlineList, IsPaddedWithEmptyValuesWhateverItHeld) {
+  InlineList<int, 3> list{1, 2, 3, 4};
+  EXPECT_THAT(list.padded(), testing::ElementsAre(1, 2, 3, 4));
+  list.erase(list.begin());
+  list.erase(list.begin());
+  EXPECT_THAT(list.padded(), testing::ElementsAre(3, 4, 0));
+  list.clear();
+  EXPECT_THAT(list.padded<2>(), testing::ElementsAre(0, 0));
+}
+
 }  // namespace
 }  // namespace takt

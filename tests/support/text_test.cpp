@@ -1,5 +1,8 @@
 #include "support/text.h"
 
+#include <cctype>
+#include <string>
+
 #include <gmock/gmock.h>
 
 #include "support/error.h"
@@ -30,6 +33,21 @@ TEST(Hex, ReadsBytesAsPeoplePasteThem) {
   for (const char* text :
        {"4801c8", "48 01 C8", "0x4801c8", "0x48, 0x01, 0xc8", "\\x48\\x01\\xc8"}) {
     EXPECT_EQ(to_hex(parse_hex(text)), "4801c8") << text;
+  }
+}
+
+TEST(Hex, TakesNothingButADigitForOneAtAnyPlace) {
+  const std::string digits = "0123456789abcdef48";
+  for (std::size_t place = 0; place < digits.size(); ++place) {
+    for (int code = 0; code < 256; ++code) {
+      std::string text = digits;
+      text[place] = static_cast<char>(code);
+      if (std::isxdigit(code) != 0) {
+        EXPECT_EQ(to_hex(parse_hex(text)), to_lower(text));
+      } else if (code != 'x' && code != 'X') {
+        EXPECT_THROW(parse_hex(text), Error) << place << ' ' << code;
+      }
+    }
   }
 }
 

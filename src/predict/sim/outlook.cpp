@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cstdint>
 
 #include "predict/caches/data_time.h"
 
@@ -56,6 +57,11 @@ bool flows_freely(const LoweredBlock& lowered, double bound) {
   return !cuts_groups && (width == 0 || slots <= bound * width);
 }
 
+// For which a uop that starts so late is in its scheduler.
+double scheduled_cycles(const BackEnd& core, float start) {
+  return start + static_cast<float>(core.schedule_delay + 1 + core.scheduler_release_delay);
+}
+
 double per_entry(double cycles, int entries) { return entries > 0 ? cycles / entries : 0; }
 
 }  // namespace
@@ -64,24 +70,24 @@ double Outlook::easy_pace(const LoweredBlock& lowered, const Bounds& bounds) {
   // Ports that are well below their capacity build no backlog, and a chain absorbs what it loses to
   // them.
   const double bound = bounds.cycles();
-  const bool ports_are_busy = bounds.ports > 0.7 * bound;
-  const double longest_chain = ports_are_busy ? 0.5 : bounds.ports > 0.25 * bound ? 0.75 : 1;
+  const double longest_chain = bounds.ports > 0.7 * bound ? 0.5 : bounds.ports > 0.25 * bound ? 0.75 : 1;
   if (bounds.dependence > longest_chain * bound || lowered.is_trace ||
-      lowered.cpu->back_end.in_order || (ports_are_busy && compete_for_ports(lowered)) ||
+      lowered.cpu->back_end.in_order || (bounds.ports > 0.85 * bound && compete_for_ports(lowered)) ||
       (lowered.cpu->back_end.one_result_per_port && has_uneven_ports(lowered)) ||
       !flows_freely(lowered, bound)) {
     return 0;
   }
-  const FullAt full = weigh_buffers(lowered);
+  // The other buffers also hold whatever waits for a port, and so need room to spare.
+  constexpr double fullest = 0.5;
+  const FullAt full = weigh_buffers(lowered, fullest * bound);
   const double pace = std::max(bound, full.load_buffer);
-  // These also hold whatever waits for a port, and so need room to spare.
-  if (full.others > 0.5 * pace) return 0;
+  if (full.others > fullest * pace) return 0;
   // In a longer block, a load is renamed well after those that it waits for.
   constexpr std::size_t renamed_together = 16;
   return lowered.ops.size() <= renamed_together || full.load_buffer < 0.9 * bound ? pace : 0;
 }
 
-Outlook::FullAt Outlook::weigh_buffers(const LoweredBlock& lowered) {
+Outlook::FullAt Outlook::weigh_buffers(const LoweredBlock& lowered, double negligible) {
   const Cpu& cpu = *lowered.cpu;
   const BackEnd& core = cpu.back_end;
   starts_.assign(lowered.nodes.size(), 0);
@@ -90,10 +96,11 @@ Outlook::FullAt Outlook::weigh_buffers(const LoweredBlock& lowered) {
     starts_[edge.to] = std::max(starts_[edge.to], arrival);
   }
   const int delay = core.schedule_delay + 1;
-  int loads = 0;
-  int loading = 0;
+  std::int64_t loads = 0;
+  std::int64_t loading = 0;
   int addressing = 0;
   int in_flight = 0;
+  double waiting = 0;  // Of all uops.
   for (std::size_t i = 0; i < lowered.nodes.size(); ++i) {
     const Node& node = lowered.nodes[i];
     const int end = static_cast<int>(std::min(starts_[i] + node.latency, 1e4F)) + delay;
@@ -102,32 +109,36 @@ Outlook::FullAt Outlook::weigh_buffers(const LoweredBlock& lowered) {
     loading += (end + core.load_buffer_delay) * is_load;
     addressing = std::max(addressing, end * (node.stage == Stage::store_address));
     in_flight = std::max(in_flight, end + 1);
+    waiting += node.uop_count * scheduled_cycles(core, starts_[i]);
   }
   CoreUse use;
   for (const Op& op : lowered.ops) use.add(op, 1);
-  double others = std::max({per_entry(loads * addressing, core.loads_past_store),
+  constexpr double passing = 0.8;  // It needs less to spare than a buffer does.
+  double others = std::max({passing * per_entry(loads * addressing, core.loads_past_store),
                             per_entry((use.accesses - use.loads) * in_flight, core.store_queue),
                             use.slots != 0 ? in_flight / use.window(cpu) : 0});
+  const auto weigh = [&](PortMask ports, int entries) {
+    if (per_entry(waiting, entries) <= negligible) return;
+    others = std::max(others, waiting_for(lowered, ports) / entries);
+  };
   PortMask unserved = ~cpu.units;
   for (const Scheduler& scheduler : cpu.schedulers) {
-    others = std::max(others, weigh_scheduler(lowered, scheduler.ports, scheduler.size));
+    weigh(scheduler.ports, scheduler.size);
     unserved &= ~scheduler.ports;
   }
-  return {per_entry(loading, core.load_buffer),
-          std::max(others, weigh_scheduler(lowered, unserved, core.scheduler))};
+  weigh(unserved, core.scheduler);
+  return {per_entry(loading, core.load_buffer), others};
 }
 
-double Outlook::weigh_scheduler(const LoweredBlock& lowered, PortMask ports, int entries) const {
-  if (entries <= 0) return 0;
-  const BackEnd& core = lowered.cpu->back_end;
-  const int delay = core.schedule_delay + 1 + core.scheduler_release_delay;
+double Outlook::waiting_for(const LoweredBlock& lowered, PortMask ports) const {
   double waiting = 0;
   for (std::size_t i = 0; i < lowered.nodes.size(); ++i) {
+    const double each = scheduled_cycles(lowered.cpu->back_end, starts_[i]);
     for (const Uop& uop : lowered.uops_of(lowered.nodes[i])) {
-      waiting += (starts_[i] + delay) * ((uop.ports & ports) != 0);
+      waiting += each * ((uop.ports & ports) != 0);
     }
   }
-  return waiting / entries;
+  return waiting;
 }
 
 }  // namespace takt

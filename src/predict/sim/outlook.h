@@ -20,8 +20,8 @@ class Outlook {
     double others = 0;
   };
 
-  FullAt weigh_buffers(const LoweredBlock& lowered);
-  double weigh_scheduler(const LoweredBlock& lowered, PortMask ports, int entries) const;
+  FullAt weigh_buffers(const LoweredBlock& lowered, double negligible);
+  double waiting_for(const LoweredBlock& lowered, PortMask ports) const;
 
   std::vector<float> starts_;  // By node, from the start of its iteration.
 };

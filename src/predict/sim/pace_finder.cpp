@@ -9,7 +9,7 @@ namespace {
 
 // In instructions: the looks at the pace, and the longest run.
 constexpr int quick_look = 72;
-constexpr int first_look = 160;
+constexpr int first_look = 128;
 constexpr int patient_run = 800;
 constexpr int longest_run = 4096;
 constexpr int fewest_iterations = 6;
