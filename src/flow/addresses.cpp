@@ -152,8 +152,9 @@ bool AddressTracer::execute(const Block& block, const Run& run) {
   const std::span accesses = accesses_.all();
   std::uint64_t loaded = 0;
   std::uint64_t stored = 0;
-  const int iterations =
-      run.carry == Carry::any ? traced_iterations : run.carry == Carry::constant_steps ? 2 : 1;
+  const int iterations = run.carry == Carry::any              ? traced_iterations
+                         : run.carry == Carry::constant_steps ? 2
+                                                              : 1;
   for (int iteration = 0; iteration < iterations; ++iteration) {
     const int place = std::max(iteration - 1, 0);
     // From distinct random values, addresses that repeat once repeat for ever.

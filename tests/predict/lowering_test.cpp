@@ -306,7 +306,8 @@ TEST(PortPressure, AnEitherOrInstructionTakesTheIdlerPipeWhole) {
 TEST(Lowering, GivesTheSameWhateverWasLoweredBefore) {
   const auto facts = [](const LoweredBlock& block) {
     std::string text;
-    for (const Node& node : block.nodes) text += fmt::format("{},{} ", node.latency, node.uop_count);
+    for (const Node& node : block.nodes)
+      text += fmt::format("{},{} ", node.latency, node.uop_count);
     for (const Edge& edge : block.edges) {
       text += fmt::format("{}>{},{},{} ", edge.from, edge.to, edge.latency, edge.distance);
     }

@@ -70,9 +70,12 @@ double Outlook::easy_pace(const LoweredBlock& lowered, const Bounds& bounds) {
   // Ports that are well below their capacity build no backlog, and a chain absorbs what it loses to
   // them.
   const double bound = bounds.cycles();
-  const double longest_chain = bounds.ports > 0.7 * bound ? 0.5 : bounds.ports > 0.25 * bound ? 0.75 : 1;
+  const double longest_chain = bounds.ports > 0.7 * bound    ? 0.5
+                               : bounds.ports > 0.25 * bound ? 0.75
+                                                             : 1;
   if (bounds.dependence > longest_chain * bound || lowered.is_trace ||
-      lowered.cpu->back_end.in_order || (bounds.ports > 0.85 * bound && compete_for_ports(lowered)) ||
+      lowered.cpu->back_end.in_order ||
+      (bounds.ports > 0.85 * bound && compete_for_ports(lowered)) ||
       (lowered.cpu->back_end.one_result_per_port && has_uneven_ports(lowered)) ||
       !flows_freely(lowered, bound)) {
     return 0;
