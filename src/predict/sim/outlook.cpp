@@ -10,6 +10,9 @@
 namespace takt {
 namespace {
 
+// Most buffers also hold whatever waits for a port, and so need room to spare.
+constexpr double fullest = 0.5;
+
 // Uops that share all of their ports or none cannot take one that another needs more.
 bool compete_for_ports(const LoweredBlock& lowered) {
   PortMask used = 0;
@@ -80,9 +83,7 @@ double Outlook::easy_pace(const LoweredBlock& lowered, const Bounds& bounds) {
       !flows_freely(lowered, bound)) {
     return 0;
   }
-  // The other buffers also hold whatever waits for a port, and so need room to spare.
-  constexpr double fullest = 0.5;
-  const FullAt full = weigh_buffers(lowered, fullest * bound);
+  const FullAt full = weigh_buffers(lowered, bound);
   const double pace = std::max(bound, full.load_buffer);
   if (full.others > fullest * pace) return 0;
   // In a longer block, a load is renamed well after those that it waits for.
@@ -90,13 +91,16 @@ double Outlook::easy_pace(const LoweredBlock& lowered, const Bounds& bounds) {
   return lowered.ops.size() <= renamed_together || full.load_buffer < 0.9 * bound ? pace : 0;
 }
 
-Outlook::FullAt Outlook::weigh_buffers(const LoweredBlock& lowered, double negligible) {
+Outlook::FullAt Outlook::weigh_buffers(const LoweredBlock& lowered, double bound) {
   const Cpu& cpu = *lowered.cpu;
   const BackEnd& core = cpu.back_end;
   starts_.assign(lowered.nodes.size(), 0);
-  for (const Edge& edge : lowered.edges) {
-    const float arrival = (starts_[edge.from] + edge.latency) * (edge.distance == 0);
-    starts_[edge.to] = std::max(starts_[edge.to], arrival);
+  // The second sweep sees what is still on its way from earlier iterations.
+  for (int sweep = 0; sweep < 2; ++sweep) {
+    for (const Edge& edge : lowered.edges) {
+      const auto head_start = static_cast<float>(bound * edge.distance);
+      starts_[edge.to] = std::max(starts_[edge.to], starts_[edge.from] + edge.latency - head_start);
+    }
   }
   const int delay = core.schedule_delay + 1;
   std::int64_t loads = 0;
@@ -121,7 +125,7 @@ Outlook::FullAt Outlook::weigh_buffers(const LoweredBlock& lowered, double negli
                             per_entry((use.accesses - use.loads) * in_flight, core.store_queue),
                             use.slots != 0 ? in_flight / use.window(cpu) : 0});
   const auto weigh = [&](PortMask ports, int entries) {
-    if (per_entry(waiting, entries) <= negligible) return;
+    if (per_entry(waiting, entries) <= fullest * bound) return;
     others = std::max(others, waiting_for(lowered, ports) / entries);
   };
   PortMask unserved = ~cpu.units;

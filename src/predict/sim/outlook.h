@@ -20,7 +20,7 @@ class Outlook {
     double others = 0;
   };
 
-  FullAt weigh_buffers(const LoweredBlock& lowered, double negligible);
+  FullAt weigh_buffers(const LoweredBlock& lowered, double bound);
   double waiting_for(const LoweredBlock& lowered, PortMask ports) const;
 
   std::vector<float> starts_;  // By node, from the start of its iteration.
