@@ -47,6 +47,15 @@ bool has_uneven_ports(const LoweredBlock& lowered) {
   return is_uneven;
 }
 
+// A chain absorbs what it loses to other uops: the more of it, the busier the ports are. It loses
+// next to nothing on idle ones, unless a uop has no other port to go to.
+bool chains_have_slack(const LoweredBlock& lowered, const Bounds& bounds) {
+  const double bound = bounds.cycles();
+  if (bounds.dependence <= (bounds.ports > 0.7 * bound ? 0.5 : 0.75) * bound) return true;
+  const auto has_choice = [](const Uop& uop) { return (uop.ports & (uop.ports - 1)) != 0; };
+  return bounds.ports <= 0.25 * bound && std::ranges::all_of(lowered.uops, has_choice);
+}
+
 // Nothing but the widths holds up the renamer, and retirement keeps up.
 bool flows_freely(const LoweredBlock& lowered, double bound) {
   int slots = 0;
@@ -70,14 +79,8 @@ double per_entry(double cycles, int entries) { return entries > 0 ? cycles / ent
 }  // namespace
 
 double Outlook::easy_pace(const LoweredBlock& lowered, const Bounds& bounds) {
-  // Ports that are well below their capacity build no backlog, and a chain absorbs what it loses to
-  // them.
   const double bound = bounds.cycles();
-  const double longest_chain = bounds.ports > 0.7 * bound    ? 0.5
-                               : bounds.ports > 0.25 * bound ? 0.75
-                                                             : 1;
-  if (bounds.dependence > longest_chain * bound || lowered.is_trace ||
-      lowered.cpu->back_end.in_order ||
+  if (!chains_have_slack(lowered, bounds) || lowered.is_trace || lowered.cpu->back_end.in_order ||
       (bounds.ports > 0.85 * bound && compete_for_ports(lowered)) ||
       (lowered.cpu->back_end.one_result_per_port && has_uneven_ports(lowered)) ||
       !flows_freely(lowered, bound)) {
