@@ -200,7 +200,9 @@ void Analysis::print_explanations() const {
   RegionPass pass(session, true);
   pass.analyze(with_outer_nests(parts), render, [&](RenderedRegion&& region) {
     pass.print(region.text);
-    if (region.role == RegionResult::Role::region) ranking.add(std::move(region.summary));
+    if (region.role != RegionResult::Role::region) return;
+    const double share = session.own_share(region.summary.entry);
+    ranking.add(std::move(region.summary), share);
   });
   if (session.input().region_count() >= least_regions_recapped) {
     write_output("\n\n" + ranking.table(session.cpu().name, style.palette));

@@ -79,20 +79,22 @@ void CacheModel::end_window(double cycles, double lifetime) {
   const double room =
       hierarchy_[MemoryLevel::l2].bytes() + part * hierarchy_[MemoryLevel::l3].bytes();
   // No line outlives the time in which the program's own lines fill that room.
-  const double rate = hierarchy_.rules.line_bytes * (l3_.lines() + 1) / (l3_.cycles() + 1);
+  const double rate = hierarchy_.rules.line_bytes * l3_.lines_per_cycle();
   l3_cycles_ = lifetime;
-  while (rate * l3_cycles_ * reuse_of(lately_, resident_bytes_).distinct() > room)
+  while (rate * l3_cycles_ * reuse_of(lately_, usual_extent_, true).distinct() > room)
     l3_cycles_ *= 0.9;
   l3_bytes_ = std::min(rate * l3_cycles_, room);
   lately_.fade();
 }
 
 // That the uses are spread evenly over `extent` bytes counts for as much as one recapture.
-Reuse CacheModel::reuse_of(const Recaptures& tally, double extent) const {
+Reuse CacheModel::reuse_of(const Recaptures& tally, double extent, bool stays) const {
   const double extent_lines = std::max(extent / hierarchy_.rules.line_bytes, 1.0);
-  const double even_period = extent_lines * (l3_.cycles() + 1) / (l3_.lines() + 1);
-  const double period = (tally.exposure + even_period) / (tally.recaptured + 1);
-  return {l3_cycles_ / period, 1 - period / even_period};
+  // As many lines as would give so many recaptures if all were used alike.
+  double lines = (tally.exposure + extent_lines) / (tally.recaptured + 1);
+  // A walk in a fixed order meets its marks all at once or not at all, yet stays in its extent.
+  if (stays) lines = std::min(lines, extent_lines);
+  return {l3_cycles_ * l3_.lines_per_cycle() / lines, 1 - lines / extent_lines};
 }
 
 CacheModel::Line* CacheModel::first_level_set(std::uint64_t line) {
@@ -132,10 +134,17 @@ double CacheModel::uncertain_hit_rate(const Site& site, const Recaptures& tally,
   return sharpened((seen + expected) / (tally.exposure + 1), site.pattern());
 }
 
-double CacheModel::uncertain_l3_hit_rate(const Site& site) const {
+// The extent that all sites together would have, if they used their lines as often as this one.
+double CacheModel::shared_extent_of(const Site& site) const {
   const double share = (site.l3.uncertain() + 1) / (site.company + 1);
-  const Reuse reuse = reuse_of(site.l3, std::min(extent_of(site) / share, resident_bytes_));
-  return sharpened(1 - reuse.misses(), site.pattern());
+  return std::min(extent_of(site) / share, resident_bytes_);
+}
+
+double CacheModel::uncertain_l3_hit_rate(const Site& site) const {
+  const AccessPattern pattern = site.pattern();
+  const Reuse reuse =
+      reuse_of(site.l3, shared_extent_of(site), pattern == AccessPattern::scattered);
+  return sharpened(1 - reuse.misses(), pattern);
 }
 
 // The lines among which the site goes to and fro in this window, unless it is moving on.
@@ -196,10 +205,14 @@ void CacheModel::fetch(Site& site, std::uint64_t line, bool keeps_step, AccessMi
   const bool is_in_l3 = met == ReuseSample::Met::often || must_fit(l3_bytes_ / 2);
   if (counts_) {
     const bool is_recaptured = met == ReuseSample::Met::once_lately;
-    site.l3.note(is_in_l3, is_recaptured, l3_.cycles());
-    lately_.note(is_in_l3, is_recaptured, l3_.cycles());
+    site.l3.note(is_in_l3, is_recaptured, l3_.marks());
+    lately_.note(is_in_l3, is_recaptured, l3_.marks());
     uncertain_lines_ += is_in_l3 ? 0 : 1;
     site.company += uncertain_lines_ - std::exchange(site.company_before, uncertain_lines_);
+    if (constexpr double newest_part = 0.001; !is_in_l3) {
+      usual_extent_ = std::lerp(usual_extent_, shared_extent_of(site),
+                                std::max(newest_part, 1 / uncertain_lines_));
+    }
     site.past_l2 += in_l2 == Found::no ? 1 : 0;
   }
   if (in_l2 == Found::no && is_scattered && site.loads && !std::exchange(has_leader_, true) &&

@@ -30,7 +30,7 @@ class CacheModel {
     double certain = 0;
     double recaptured = 0;
     // The sum, for each of the uncertain, of the part of the level's contents that windows had met.
-    // For L3 it is the cycles that they had covered.
+    // For L3 it is the lines that they had marked.
     double exposure = 0;
     // The level's fills so far, when it first asked. Those belong to other phases.
     std::uint64_t start = 0;
@@ -104,7 +104,8 @@ class CacheModel {
                         bool must_fit = false) const;
   double uncertain_hit_rate(const Site& site, const Recaptures& tally, double reach) const;
   double uncertain_l3_hit_rate(const Site& site) const;
-  Reuse reuse_of(const Recaptures& tally, double extent) const;
+  Reuse reuse_of(const Recaptures& tally, double extent, bool stays) const;
+  double shared_extent_of(const Site& site) const;
   double extent_of(const Site& site) const;
   MemoryLevel draw_level(const Site& site, bool is_in_l3);
   double draw() { return std::uniform_real_distribution()(dice_); }
@@ -122,6 +123,7 @@ class CacheModel {
   double l3_cycles_ = 1e8;  // For which it keeps a line.
   Recaptures lately_;       // Of L3, for all sites. It fades.
   double uncertain_lines_ = 0;
+  double usual_extent_ = 0;  // The mean of shared_extent_of() over the latest of those.
   Site code_site_;
   double resident_bytes_ = 0;
   std::minstd_rand dice_;

@@ -123,16 +123,6 @@ void estimate_counts(const std::map<ModuleRegion, SeenRegion>& seen,
       }
     }
   }
-  // The traces know better whether a loop always runs, so this is for those whose ends they miss.
-  for (const auto& [region, measured] : progress) {
-    if (!measured.driven_per_sample || !nestings_with.contains(region) || !seen.contains(region) ||
-        !seen.at(region).trips_are_span) {
-      continue;
-    }
-    RegionWeight& weight = weight_of(region);
-    if (!weight.iterations)
-      weight.iterations = *measured.driven_per_sample * weight.share * samples;
-  }
 }
 
 void estimate_branches(Recording& recording, Profile& profile) {

@@ -27,9 +27,6 @@ void ExcerptCutter::start_trace(std::size_t entries, std::size_t excerpts, const
 void ExcerptCutter::end_trace(double samples) {
   if (is_cutting_) finish_excerpt();
   times_.end_trace(samples);
-  constexpr double fading = 0.75;
-  lately_.add(lately_, fading - 1);
-  lately_.add(latest_);
 }
 
 // The stack at the start of a trace lacks the repeats of a recursion, and longjmp skips frames.

@@ -42,8 +42,6 @@ class ExcerptCutter {
   // How an access of the latest block fared, by its number there.
   void note_access(const ReplayedBlock& block, std::size_t number, const AccessMix& mix);
 
-  // The cycles for an instruction, over the latest few traces.
-  double usual_pace() const { return (lately_.cycles + 1) / (lately_.instructions + 1); }
   // Of the latest trace; 0 if it was too short.
   double cycles_per_instruction() const {
     return latest_.cycles / std::max(latest_.instructions, 1.0);
@@ -68,7 +66,6 @@ class ExcerptCutter {
   std::size_t next_start_ = 0;
   std::size_t spacing_ = 0;
   bool is_cutting_ = false;
-  PathCost lately_;  // It fades from trace to trace.
   PathCost latest_;
   Excerpt excerpt_;
   std::vector<Piece> pieces_;

@@ -191,13 +191,15 @@ double FunctionCounts::own_instructions_of(LoopIndex loop) const {
 }
 
 double FunctionCounts::entries_of(LoopIndex loop) const {
-  double crossings = 0;
+  double entries = 0, exits = 0;
   for (const Edge& edge : edges_) {
     if (edge.count > 0 && is_within(edge.from, loop) != is_within(edge.to, loop)) {
-      crossings += edge.count;
+      (is_within(edge.to, loop) ? entries : exits) += edge.count;
     }
   }
-  return crossings / 2;
+  // Traces end early in a loop that touches many pages, and so see it start more often than end.
+  // A loop may also be left by longjmp or exit().
+  return exits > 0 || entries < 8 ? std::min(entries, exits) : entries;
 }
 
 }  // namespace takt::profile

@@ -1,6 +1,7 @@
 #include "profile/progress.h"
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <utility>
 
@@ -70,79 +71,44 @@ ProgressMeter::WatchedLoop ProgressMeter::examine(Code& code, const FunctionFlow
   return loop;
 }
 
-const ProgressMeter::Surroundings& ProgressMeter::surroundings_of(Place place, Modules& modules) {
+const std::vector<ProgressMeter::WatchedLoop*>& ProgressMeter::loops_around(Place place,
+                                                                            Modules& modules) {
   constexpr int worth_a_look = 8;
-  static const Surroundings none;
+  static const std::vector<WatchedLoop*> none;
   if (int& seen = pages_[{place.module, place.offset >> 12}]; seen < worth_a_look) {
     ++seen;
     return none;
   }
   const auto [known, is_new] = places_.try_emplace(place);
-  Surroundings& around = known->second;
+  std::vector<WatchedLoop*>& around = known->second;
   Module& module = modules[place.module];
   const std::optional<CodeAddress> address = is_new ? module.locate(place.offset) : std::nullopt;
   if (!address) return around;
   Code& code = *module.code();
   const std::shared_ptr<const FunctionFlow> function = code.function_at(*address);
   const LoopTree& tree = *function->tree;
-  const LoopIndex innermost = tree.loop_at(address->address);
-  for (LoopIndex loop = innermost; loop != no_loop; loop = tree.loops()[loop].parent) {
-    const auto [entry, is_unseen] = loops_.try_emplace({place.module, {tree.place_of(loop)}});
-    WatchedLoop& watched = entry->second;
-    if (is_unseen) watched = examine(code, *function, loop, module.input()->isa());
-    if (watched.counters.empty()) continue;
-    around.loops.push_back(&watched);
-    const auto always_runs = [&](BlockIndex block) {
-      return is_on_every_path(tree.graph(), tree.blocks_of(loop), tree.loops()[loop].header, block);
-    };
-    if (loop == innermost) {
-      around.innermost = &watched;
-      around.is_outermost = tree.loops()[loop].parent == no_loop;
-      if (always_runs(block_at(tree.graph(), address->address))) around.driver_of_place = &watched;
-    } else if (loop == tree.loops()[innermost].parent &&
-               always_runs(tree.loops()[innermost].header)) {
-      around.driver_of_loop = &watched;
-    }
+  for (LoopIndex loop = tree.loop_at(address->address); loop != no_loop;
+       loop = tree.loops()[loop].parent) {
+    const auto [watched, is_unseen] = loops_.try_emplace({place.module, {tree.place_of(loop)}});
+    if (is_unseen) watched->second = examine(code, *function, loop, module.input()->isa());
+    if (!watched->second.counters.empty()) around.push_back(&watched->second);
   }
   return around;
 }
 
-void ProgressMeter::note_entrance(const Sample& sample, Modules& modules) {
-  const Surroundings& here = surroundings_of(*sample.place, modules);
-  if (here.innermost == nullptr) return;
-  const Surroundings* const caller = here.is_outermost && !sample.callers.empty()
-                                         ? &surroundings_of(sample.callers.front(), modules)
-                                         : nullptr;
-  WatchedLoop& loop = *here.innermost;
-  if (loop.votes == 0) {
-    loop.entrance = caller;
-    loop.driver = caller != nullptr ? caller->driver_of_place : here.driver_of_loop;
-  }
-  loop.votes += loop.entrance == caller ? 1 : -1;
-}
-
-bool ProgressMeter::Counter::is_spread_evenly() const {
-  constexpr double fewest_samples = 100;
-  return samples >= fewest_samples &&
-         std::abs((mean - static_cast<double>(lowest)) / range() - 0.5) < 0.06 &&
-         std::abs(12 * squares / samples / (range() * range()) - 1) < 0.2;
+std::int64_t ProgressMeter::Counter::widened(std::uint64_t bits) const {
+  const int spare_bits = 64 - 8 * reg.bytes;
+  return static_cast<std::int64_t>(bits << spare_bits) >> spare_bits;
 }
 
 void ProgressMeter::Counter::note(std::uint64_t value, std::optional<std::uint64_t> before) {
-  const int spare_bits = 64 - 8 * reg.bytes;
-  const auto widened = [&](std::uint64_t bits) {
-    return static_cast<std::int64_t>(bits << spare_bits) >> spare_bits;
-  };
   ++samples;
   lowest = std::min(lowest, widened(value));
   highest = std::max(highest, widened(value));
-  const double distance = static_cast<double>(widened(value)) - mean;
-  mean += distance / samples;
-  squares += distance * distance * (samples - 1) / samples;
   if (!before) return;
   // No core takes so many steps between two samples.
   constexpr double most_steps = 1e9;
-  const double moved = static_cast<double>(widened(value - *before)) / static_cast<double>(step);
+  const double moved = steps_between(*before, value);
   const bool is_forward = moved >= 0 && moved < most_steps;
   ++(is_forward ? forward : otherwise);
   if (is_forward) steps += moved;
@@ -169,6 +135,46 @@ void ProgressMeter::note(const Visit& visit, const Visit* earlier) {
   if (earlier != nullptr) ++loop.pairs;
 }
 
+void ProgressMeter::Laps::note(double inner_steps, double outer_steps) {
+  ++pairs;
+  inner += inner_steps;
+  outer += outer_steps;
+  inner_squares += inner_steps * inner_steps;
+  outer_squares += outer_steps * outer_steps;
+  products += inner_steps * outer_steps;
+}
+
+// The slope of a regression.
+std::optional<double> ProgressMeter::Laps::iterations_per_lap(double span) const {
+  constexpr double fewest_pairs = 50, most_error = 0.06;
+  const double spread = inner_squares - inner * inner / pairs;
+  if (pairs < fewest_pairs || spread <= 0) return std::nullopt;
+  const double slope = (products - inner * outer / pairs) / spread;
+  const double rest = outer_squares - outer * outer / pairs - slope * slope * spread;
+  if (rest / pairs / spread > most_error * most_error * slope * slope) return std::nullopt;
+  // Iterations that the counter does not account for would leave up to half of one over.
+  if (constexpr double most_rest = 0.25; rest / pairs > most_rest * most_rest) return std::nullopt;
+  return -slope * span;
+}
+
+void ProgressMeter::note_laps(std::span<const Visit> visits, std::span<const Visit> earlier) {
+  if (visits.size() < 2 || earlier.size() < 2) return;
+  std::array<double, 2> steps{};
+  for (std::size_t depth = 0; depth < steps.size(); ++depth) {
+    const Visit &now = visits[depth], &then = earlier[depth];
+    const Counter& counter = now.loop->counters.front();
+    if (now.loop != then.loop || ((now.hidden | then.hidden) & bit_of(counter.reg)) != 0) return;
+    steps[depth] =
+        counter.steps_between(then.values[counter.reg.number], now.values[counter.reg.number]);
+  }
+  constexpr double most_laps = 100;
+  WatchedLoop& loop = *visits[0].loop;
+  if (loop.around == nullptr) loop.around = visits[1].loop;
+  if (loop.around == visits[1].loop && steps[1] >= 0 && steps[1] < most_laps) {
+    loop.laps.note(steps[0], steps[1]);
+  }
+}
+
 void ProgressMeter::see(const Sample& sample, Modules& modules) {
   constexpr std::size_t most_threads = 4096, most_places = 200'000;
   if (threads_.size() > most_threads) threads_.clear();
@@ -177,11 +183,10 @@ void ProgressMeter::see(const Sample& sample, Modules& modules) {
   const std::vector<Visit> before = std::exchange(visits, {});
   if (!sample.place || sample.registers.empty()) return;
 
-  note_entrance(sample, modules);
   const Registers kept = mc::host_isa()->calls.callee_saved.integer;
   for (std::size_t depth = 0; depth <= sample.callers_registers.size(); ++depth) {
     const Place place = depth == 0 ? *sample.place : sample.callers[depth - 1];
-    for (WatchedLoop* loop : surroundings_of(place, modules).loops) {
+    for (WatchedLoop* loop : loops_around(place, modules)) {
       if (std::ranges::count(visits, loop, &Visit::loop) != 0) continue;
       visits.push_back(depth == 0 ? Visit{loop, sample.registers}
                                   : Visit{loop, sample.callers_registers[depth - 1], ~kept});
@@ -189,18 +194,34 @@ void ProgressMeter::see(const Sample& sample, Modules& modules) {
       note(visits.back(), earlier == before.end() ? nullptr : &*earlier);
     }
   }
+  note_laps(visits, before);
+}
+
+// For a loop that is shorter than a sample, and may be too long for a trace to see its ends.
+void ProgressMeter::add_laps(const WatchedLoop& loop, LoopProgress& progress) {
+  constexpr double tolerance = 0.2, most_pairs = 0.8;
+  const Laps& laps = loop.laps;
+  const std::optional<double> each =
+      progress.span ? laps.iterations_per_lap(*progress.span) : std::nullopt;
+  if (!each || progress.iterations_per_sample) return;
+  if (*each > 1 + tolerance) {
+    progress.span.reset();  // It takes the loop several runs to cover that.
+  } else if (*each > 1 - tolerance && laps.pairs > most_pairs * loop.samples) {
+    progress.iterations_per_sample = (laps.outer * *progress.span + laps.inner) / laps.pairs;
+  }
 }
 
 std::map<ModuleRegion, LoopProgress> ProgressMeter::results() const {
   constexpr double fewest_pairs = 16, fewest_steps = 24;
   std::map<ModuleRegion, LoopProgress> results;
-  std::map<const WatchedLoop*, double> iterations;
   for (const auto& [region, loop] : loops_) {
     for (const Counter& counter : loop.counters) {
       if (counter.samples < fewest_pairs) continue;
       LoopProgress& progress = results[region];
       // So many samples leave out a little of the range at each end.
-      const double span = counter.range() / std::abs(static_cast<double>(counter.step)) *
+      const double range =
+          static_cast<double>(counter.highest) - static_cast<double>(counter.lowest);
+      const double span = range / std::abs(static_cast<double>(counter.step)) *
                               (counter.samples + 1) / (counter.samples - 1) +
                           1;
       // A pointer that has been in two arrays spans more than the loop had time for.
@@ -216,19 +237,10 @@ std::map<ModuleRegion, LoopProgress> ProgressMeter::results() const {
       if (pairs >= std::max(fewest_pairs, 0.4 * loop.pairs) && counter.steps >= fewest_steps &&
           counter.otherwise < 0.15 * pairs && loop.pairs > 0.85 * loop.samples) {
         progress.iterations_per_sample = counter.steps / pairs;
-        iterations[&loop] = loop.samples * counter.steps / pairs;
       }
     }
-  }
-  // One that is shorter than a sample and longer than a trace runs once for each trip of its
-  // driver.
-  for (auto& [region, progress] : results) {
-    const WatchedLoop& loop = loops_.at(region);
-    if (!progress.iterations_per_sample && progress.span && iterations.contains(loop.driver) &&
-        loop.votes > 0.95 * loop.samples &&
-        std::ranges::all_of(loop.counters, &Counter::is_spread_evenly)) {
-      progress.driven_per_sample = iterations[loop.driver] * *progress.span / loop.samples;
-    }
+    const auto found = results.find(region);
+    if (found != results.end()) add_laps(loop, found->second);
   }
   return results;
 }

@@ -4,6 +4,7 @@
 #include <limits>
 #include <map>
 #include <optional>
+#include <span>
 #include <unordered_map>
 #include <utility>
 #include <vector>
@@ -19,8 +20,6 @@ struct LoopProgress {
   // The steps from the lowest value of its counter to the highest. They are its trips if it always
   // covers the same range.
   std::optional<double> span;
-  // The iterations again, if each iteration of a counted loop around it runs it once over its span.
-  std::optional<double> driven_per_sample;
 };
 
 // Counts iterations from how far a loop's counter or pointer moves from one sample to the next.
@@ -42,32 +41,31 @@ class ProgressMeter {
     double steps = 0;
     std::int64_t lowest = std::numeric_limits<std::int64_t>::max();
     std::int64_t highest = std::numeric_limits<std::int64_t>::min();
-    double mean = 0;
-    double squares = 0;  // Of the distances from that.
 
     void note(std::uint64_t value, std::optional<std::uint64_t> before);
-    double range() const { return static_cast<double>(highest) - static_cast<double>(lowest); }
-    // As it does if the loop goes over the same range each time.
-    bool is_spread_evenly() const;
+    std::int64_t widened(std::uint64_t bits) const;
+    double steps_between(std::uint64_t before, std::uint64_t value) const {
+      return static_cast<double>(widened(value - before)) / static_cast<double>(step);
+    }
+  };
+  // How far a loop's first counter and that of the loop around it move between two samples.
+  struct Laps {
+    double pairs = 0;
+    double inner = 0, outer = 0;  // Sums of steps, and then of their products.
+    double inner_squares = 0, outer_squares = 0, products = 0;
+
+    void note(double inner_steps, double outer_steps);
+    // The outer loop's iterations for each time that the counter goes over its span, if that is
+    // known to a few percent. The less the counter seems to move, the more often it has wrapped.
+    std::optional<double> iterations_per_lap(double span) const;
   };
   struct WatchedLoop {
     Registers written = 0;
     std::vector<Counter> counters;
     double samples = 0;
-    double pairs = 0;  // Successive samples of a thread that were both in it.
-    // The samples in which it was entered from the place that has most of them, by Boyer and
-    // Moore's vote, and the loop that comes to that place in each iteration.
-    double votes = 0;
-    const void* entrance = nullptr;
-    const WatchedLoop* driver = nullptr;
-  };
-  struct Surroundings {
-    std::vector<WatchedLoop*> loops;  // That have counters, the innermost first.
-    // The loop whose every iteration comes to this place once, or else to its innermost loop.
-    const WatchedLoop* driver_of_place = nullptr;
-    const WatchedLoop* driver_of_loop = nullptr;
-    WatchedLoop* innermost = nullptr;
-    bool is_outermost = false;  // Of that one, in its function.
+    double pairs = 0;                     // Successive samples of a thread that were both in it.
+    const WatchedLoop* around = nullptr;  // In the first such pair.
+    Laps laps;
   };
   using Values = std::vector<std::uint64_t>;
   // A loop that a thread was in, with the registers of the loop's own frame.
@@ -77,13 +75,14 @@ class ProgressMeter {
     Registers hidden = 0;  // By a callee.
   };
 
-  const Surroundings& surroundings_of(Place place, Modules& modules);
-  void note_entrance(const Sample& sample, Modules& modules);
+  const std::vector<WatchedLoop*>& loops_around(Place place, Modules& modules);
   static void note(const Visit& visit, const Visit* earlier);
+  static void note_laps(std::span<const Visit> visits, std::span<const Visit> earlier);
+  static void add_laps(const WatchedLoop& loop, LoopProgress& progress);
   static WatchedLoop examine(Code& code, const FunctionFlow& function, LoopIndex loop, Isa isa);
 
   std::map<Place, int> pages_;  // The samples in each, up to those that make it worth a look.
-  std::map<Place, Surroundings> places_;
+  std::map<Place, std::vector<WatchedLoop*>> places_;
   std::map<ModuleRegion, WatchedLoop> loops_;
   std::unordered_map<pid_t, std::vector<Visit>> threads_;
 };

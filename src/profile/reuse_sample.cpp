@@ -14,11 +14,11 @@ double inner(double skew) { return std::clamp(skew, 0.001, 0.999); }
 
 void ReuseSample::end_window(double cycles) {
   window_ = (window_ + 1) & window_mask;
-  std::shift_right(windows_.begin(), windows_.end(), 1);
-  windows_.front() = {cycles, std::exchange(lines_, 0)};
-  late_ = {};
-  for (const Window& window : windows_)
-    late_ = {late_.cycles + window.cycles, late_.lines + window.lines};
+  constexpr double fading = 0.9, fewest_cycles = 2000;
+  rates_ = fading * rates_ + (lines_ + 1) / std::max(cycles, fewest_cycles);
+  windows_ = fading * windows_ + 1;
+  std::shift_right(marked_.begin(), marked_.end(), 1);
+  marked_.front() = std::exchange(lines_, 0);
 }
 
 ReuseSample::Met ReuseSample::touch(std::uint64_t line) {

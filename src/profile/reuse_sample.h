@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <numeric>
 #include <vector>
 
 namespace takt::profile {
@@ -17,24 +18,20 @@ class ReuseSample {
 
   void end_window(double cycles);
   Met touch(std::uint64_t line);
-  // Of the latest windows together: their time, and the lines that were not popular.
-  double cycles() const { return late_.cycles; }
-  double lines() const { return late_.lines; }
+  // That the latest windows have met, without the popular ones.
+  double marks() const { return std::reduce(marked_.begin(), marked_.end()); }
+  // At which the program meets such lines. Each window stands for as much time, however short.
+  double lines_per_cycle() const { return rates_ / windows_; }
 
  private:
   static constexpr std::uint64_t late_windows = 6, popular_windows = 256;
   static constexpr int window_bits = 14, slot_bits = 19;
   static constexpr std::uint64_t window_mask = (1 << window_bits) - 1;
 
-  struct Window {
-    double cycles = 0;
-    double lines = 0;
-  };
-
   // Each has a line, two bits that count the windows that met it, and the latest of those.
   std::vector<std::uint64_t> slots_ = std::vector<std::uint64_t>(1 << slot_bits);
-  std::array<Window, late_windows> windows_{};  // The latest first.
-  Window late_;                                 // Their sum.
+  std::array<double, late_windows> marked_{};  // The latest first.
+  double rates_ = 1e-5, windows_ = 0.01;       // Both fade.
   std::uint64_t window_ = 0;
   double lines_ = 0;  // Of the present one.
 };

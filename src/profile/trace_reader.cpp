@@ -193,7 +193,8 @@ void TraceReader::read(const Trace& trace, Blocks& blocks, const Setting& settin
     entries += 1 + addresses.size();
   });
   cutter_.end_trace(setting.samples);
-  caches_.end_window(static_cast<double>(fetch_clock_ - fetched_before) * cutter_.usual_pace(),
+  const double pace = cycles_per_instruction() > 0 ? cycles_per_instruction() : 1;
+  caches_.end_window(pace * static_cast<double>(fetch_clock_ - fetched_before),
                      setting.l3_lifetime);
   // Where the last branch went is unknown.
   if (before != nullptr) --before->count;

@@ -148,8 +148,8 @@ std::string Ranking::table(const std::string& cpu, Palette palette) {
       fmt::format("the {} {}", is_profiled ? "hottest" : "slowest",
                   entries_.size() == count_ ? "first" : std::to_string(entries_.size()));
   return fmt::format("{} on {}, {}, in cycles/iteration\n\n{}",
-                     palette(Tint::strong, counted(count_, is_profiled ? "sampled loop" : "loop")),
-                     printable(cpu), which, table.text(palette));
+                     palette(Tint::strong, counted(count_, "loop")), printable(cpu), which,
+                     table.text(palette));
 }
 
 std::string Ranking::footer(Palette palette) const {

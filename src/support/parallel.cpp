@@ -9,6 +9,7 @@
 #include <sched.h>
 
 #include "support/error.h"
+#include "support/host_cores.h"
 
 namespace takt {
 namespace {
@@ -124,9 +125,8 @@ std::size_t thread_count(int jobs) {
     fail_usage("--jobs takes 1 to {}, or 0 for all cores, not {}", most_jobs, jobs);
   }
   if (jobs > 0) return static_cast<std::size_t>(jobs);
-  cpu_set_t allowed;
-  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);
-  return std::max(1U, std::thread::hardware_concurrency());
+  const cpu_set_t allowed = allowed_cpus();
+  return static_cast<std::size_t>(std::max(CPU_COUNT(&allowed), 1));
 }
 
 void OrderedWork::run() const { OrderedRun(*this).run(); }

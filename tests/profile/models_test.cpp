@@ -81,6 +81,23 @@ TEST(CacheModel, FollowsAWorkingSetThatMovesOn) {
   EXPECT_LT(mix_over(6 * mib, 0, mib / 2).lines[MemoryLevel::memory], 0.1);
 }
 
+TEST(CacheModel, KeepsAChaseInL3ThoughNoWindowMeetsAnother) {
+  CacheModel model{Hierarchy()};
+  model.note_resident(8 << 20);
+  CacheModel::Site site{.bytes = 8, .loads = true};
+  std::uint64_t line = 0;
+  for (int window = 0; window < 100; ++window) {
+    model.start_window(1, {});
+    model.count_from_here();
+    for (int i = 0; i < 200; ++i) {
+      line = (line * 1664525 + 1013904223) % (1 << 16);
+      model.access(site, (std::uint64_t{1} << 32) + line * 64);
+    }
+    model.end_window(1e4, 1e8);
+  }
+  EXPECT_LT(model.mix_of(site).lines[MemoryLevel::memory], 0.02);
+}
+
 // 8 MiB are 131,072 lines, so at 50 cycles for each access a line is used every 6.5 million.
 TEST(CacheModel, LosesLinesThatAreNotUsedWithinTheirLifetime) {
   constexpr std::uint64_t mib = 1 << 20;

@@ -149,24 +149,27 @@ int main() {
 }
 
 TEST(Observing, CountsALoopThatIsShorterThanASampleAndLongerThanATrace) {
-  if (!profile::Replayer::is_available()) GTEST_SKIP();
   const TempFolder folder;
-  const std::string program = build_c(folder, "gather", R"(
-#include <string.h>
-static char table[1 << 22];
-__attribute__((noipa)) long gather(long n) {
-  long sum = 0;
-  for (long i = 0; i < n; i++) sum += table[i * 40503 * 64 & (sizeof table - 1)];
-  return sum;
+  const std::string program = build_c(folder, "laps", R"(
+__attribute__((noipa)) long work(long state, long n) {
+  for (long i = 0; i < n; i++) state = state * state + i;
+  return state;
 }
-volatile long sink;
-int main() {
-  memset(table, 1, sizeof table);
-  for (int round = 0; round < 12000; round++) sink = gather(40000 + (sink & 0)) + round;
+volatile long sink, rounds = 2400;
+int main(int skips, char** words) {
+  for (long round = 0, n = rounds; round < n; round++) {
+    sink = work(round, skips > 1 && round % 2 ? 0 : 250000);
+  }
 })");
-  const json loop = hottest_in(profile_json(folder, {"--", program}), "gather");
-  ASSERT_TRUE(loop["iterations"].is_number());
-  EXPECT_NEAR(loop["iterations"].get<double>() / (12000.0 * 40000), 1, 0.15);
+  const double all = 2400.0 * 250000;
+  const json always = hottest_in(profile_json(folder, {"--", program}), "work")["iterations"];
+  ASSERT_TRUE(always.is_number());
+  EXPECT_NEAR(always.get<double>() / all, 1, 0.15);
+  // The outer loop's count alone would give twice as many.
+  const json half = hottest_in(profile_json(folder, {"--", program, "skip"}), "work")["iterations"];
+  if (half.is_number()) {
+    EXPECT_NEAR(half.get<double>() / all, 0.5, 0.15);
+  }
 }
 
 TEST(Observing, PredictsTheChainThroughPointersThatReallyOverlap) {
