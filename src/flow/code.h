@@ -58,6 +58,12 @@ class Code {
   virtual bool has_loops(CodeAddress place) = 0;  // Its tree does.
   virtual std::string symbol_at(CodeAddress place) = 0;
   virtual CodeDigest digest_at(CodeAddress place) = 0;
+  // That of its Call at `place`, or an empty one.
+  virtual Callee callee_at(CodeAddress place) {
+    const auto function = function_at(place);
+    const Call* call = entry_before(function->calls, place.address);
+    return call != nullptr && call->address == place.address ? call->callee : Callee();
+  }
 
   // Appends the instructions from `begin` up to `end`, such as a BasicBlock's.
   virtual void decode(CodeAddress begin, std::uint64_t end, std::vector<Instruction>& code) = 0;

@@ -45,6 +45,7 @@ class FlowGraphBuilder {
   CodeDigest digest_of(const Extent& function);
 
   mc::Decoder& decoder() { return *decoder_; }
+  CalleeFinder& callees() { return callees_; }
 
  private:
   std::vector<Call> calls_in(const Extent& function, const FlowGraph& graph);

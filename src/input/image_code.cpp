@@ -1,5 +1,6 @@
 #include "input/image_code.h"
 
+#include <algorithm>
 #include <map>
 
 #include "input/flow_graph.h"
@@ -51,6 +52,16 @@ class ImageCode final : public Code {
     const Function& function = holder_of(place);
     return builder_.digest_of(
         {&programs_[place.image], place.section, function.address, function.end});
+  }
+
+  Callee callee_at(CodeAddress place) override {
+    const CodeSection& section = programs_[place.image].image->sections[place.section];
+    Scanner scanner(section, place.address,
+                    std::min(place.address + Instruction::max_length, section.end()),
+                    builder_.decoder());
+    ScannedInstruction step;
+    if (!scanner.next(step) || step.flow != Flow::call) return Code::callee_at(place);
+    return builder_.callees().callee_of(place, step, nullptr);
   }
 
   void decode(CodeAddress begin, std::uint64_t end, std::vector<Instruction>& code) override {

@@ -176,6 +176,10 @@ std::vector<CodeAddress> Input::function_entries() const {
 
 std::size_t Input::region_count() const { return state_->selected.regions.size(); }
 
+const Body& Input::region_body(std::size_t index) const {
+  return state_->selected.regions.at(index).body;
+}
+
 Region::Kind Input::region_kind(std::size_t index) const {
   return state_->selected.regions.at(index).kind;
 }

@@ -64,7 +64,8 @@ class Input {
   std::vector<CodeAddress> function_entries() const;  // Of all, whatever the options select.
 
   std::size_t region_count() const;
-  // Both are quick, as they decode nothing.
+  // These three are quick, as they decode nothing.
+  const Body& region_body(std::size_t index) const;  // It has no blocks if the code is listed.
   Region::Kind region_kind(std::size_t index) const;
   CodeAddress region_entry(std::size_t index) const;
   // Safe to call from several threads, each with its own decoder.

@@ -130,9 +130,10 @@ Isa Decoder::isa() const { return state_->target.isa; }
 [[gnu::flatten]] bool Decoder::decode(ByteView bytes, std::uint64_t address,
                                       Instruction& instruction) {
   const std::uint8_t* code = bytes.size() < ShapeTable::reach ? state_->pad(bytes) : bytes.data();
-  const ShapeTable::Shape* shape = state_->shapes.find(code, bytes.size()).shape;
+  const auto [shape, length] = state_->shapes.find(code, bytes.size());
   if (shape == nullptr) return decode_afresh(bytes, address, instruction);
   instruction = shape->instruction;
+  instruction.length = static_cast<std::uint8_t>(length);  // Known before the shape is loaded.
   shape->fill(code, address, instruction);
   state_->semantics->renumber({&instruction, 1});
   return true;

@@ -87,15 +87,11 @@ std::string row_name(const RegionSummary& summary) {
 }
 
 void Ranking::add(RegionSummary summary, double share) {
-  with_calls_ += summary.has_call;
-  with_placeholders_ += summary.has_placeholder;
-  unrunnable_ += summary.lacks_feature;
-  with_warnings_ += has_other_warnings(summary);
   if (share > 0 || summary.cycles() >= least_cycles_) {
     entries_.push_back({count_, std::move(summary), share});
   }
   ++count_;
-  if (most_ != 0 && entries_.size() >= 2 * most_) keep_slowest();
+  if (most_ != 0 && entries_.size() > most_ + most_ / 8) keep_slowest();
 }
 
 void Ranking::keep_slowest() {
@@ -167,13 +163,17 @@ std::string Ranking::footer(Palette palette) const {
   out += entries_.size() < count_ ? ".\n--top 0 lists every loop, and --all explains each.\n"
                                   : ", or all of them with --all.\n";
   std::vector<std::string> warnings;
-  const auto note = [&](std::size_t count, std::string_view what) {
-    if (count != 0) warnings.push_back(fmt::format("in {} of {} loops, {}", count, count_, what));
+  const auto note = [&](auto holds, std::string_view what) {
+    const auto count = std::ranges::count_if(entries_, holds, &Entry::summary);
+    if (count == 0) return;
+    warnings.push_back(fmt::format("in {} of {}{} loops, {}", count,
+                                   entries_.size() < count_ ? "these " : "", entries_.size(),
+                                   what));
   };
-  note(with_calls_, "a callee is unseen or loops, and its time is not counted here");
-  note(with_placeholders_, "a placeholder stands in for the timing of an instruction");
-  note(unrunnable_, "an instruction needs an extension that the CPU lacks");
-  note(with_warnings_, "there are other warnings: open the loop to see them");
+  note(&RegionSummary::has_call, "a callee is unseen or loops, and its time is not counted here");
+  note(&RegionSummary::has_placeholder, "a placeholder stands in for the timing of an instruction");
+  note(&RegionSummary::lacks_feature, "an instruction needs an extension that the CPU lacks");
+  note(has_other_warnings, "there are other warnings: open the loop to see them");
   return out + warnings_text(warnings, palette);
 }
 

@@ -17,7 +17,7 @@ namespace takt {
 // A region's name, shortened to fit a table.
 std::string row_name(const RegionSummary& summary);
 
-// Keeps the slowest of a stream of regions, and counts the guesses in all of them.
+// Keeps the slowest of a stream of regions.
 class Ranking {
  public:
   static constexpr std::size_t default_rows = 30;
@@ -36,7 +36,7 @@ class Ranking {
   }
 
   std::string table(const std::string& cpu, Palette palette);
-  // How to see more, and what was guessed. Call it after table().
+  // How to see more, and what was guessed in the rows. Call it after table().
   std::string footer(Palette palette) const;
 
  private:
@@ -51,10 +51,6 @@ class Ranking {
   std::vector<Entry> entries_;
   double least_cycles_ = 0;
   std::size_t count_ = 0;
-  std::size_t with_calls_ = 0;
-  std::size_t with_placeholders_ = 0;
-  std::size_t unrunnable_ = 0;
-  std::size_t with_warnings_ = 0;
 };
 
 // The warnings of one region's variants, each once, with the CPUs that it holds for.

@@ -57,7 +57,8 @@ struct Parts {
   bool interruptible = true;
   std::uint32_t source_context = 0;  // Lines to quote around each line of source.
   std::vector<std::size_t> only;     // If not empty, the indices of the regions that are wanted.
-  // A region that cannot take this many cycles gets too few. The caller may raise it meanwhile.
+  // For a ranking: a region that cannot take this many cycles gets too few, or an empty result.
+  // The caller may raise it meanwhile.
   const std::atomic<double>* least_cycles = nullptr;
 
   static Parts summary(Detail listing = Detail::brief) { return {listing, std::nullopt}; }

@@ -76,7 +76,11 @@ class Session {
       return [&, worker = workers_.front().clone()](std::size_t place) mutable {
         if (parts.interruptible) stop_if_interrupted();
         const std::size_t index = only.empty() ? place : only[place];
-        if (parts.least_cycles != nullptr) worker.predictor().skip_below(*parts.least_cycles);
+        if (parts.least_cycles != nullptr && worker.rules_out(input_, index, *parts.least_cycles)) {
+          static const Region none;
+          RegionResult nothing{none};
+          return render(index, nothing);
+        }
         load(worker, index, parts.listing);
         RegionResult result = analyze_loaded(worker, parts);
         return render(index, result);

@@ -86,6 +86,12 @@ NestPredictor& Worker::nests(const Input& input) {
   return nests_->nests;
 }
 
+bool Worker::rules_out(const Input& input, std::size_t index, double least_cycles) {
+  predictor_.skip_below(least_cycles);
+  nests(input);
+  return nests_->ceiling.is_below(input.region_body(index), least_cycles);
+}
+
 void Worker::add_nest_of(const Input& input, const Region& region, NestDetail detail,
                          RegionSummary& summary) {
   add_nest(region, nests(input), predictor_.assumptions().conditions, detail, summary);
@@ -152,6 +158,13 @@ RegionResult Worker::analyze(const Parts& parts) {
       summary.outer_loop = loop_around(nests(*input_).code(), region_.entry);
     }
   };
+  if (parts.least_cycles != nullptr) {
+    // Only its cycles are read, and those of a nest take the place of its own.
+    RegionSummary& summary = result.explanation.summary;
+    add_surroundings(summary);
+    if (!summary.nest) summary.prediction = predictor_.predict(region_.block);
+    return result;
+  }
   if (!parts.explanation) {
     result.explanation.summary =
         is_timed ? takt::summarize(region_, predictor_, parts.listing < Detail::headline)

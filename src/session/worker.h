@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "mc/decoder.h"
+#include "predict/loop_ceiling.h"
 #include "predict/predictor.h"
 #include "session/recompiler.h"
 #include "session/request.h"
@@ -41,6 +42,10 @@ class Worker {
   // serves only for predict().
   Region& load(ByteView code, Detail detail = Detail::full);
 
+  // If it is quickly seen that a ranking would give one of the input's regions fewer cycles.
+  // Otherwise the predictor spares what it can of later regions that have fewer.
+  bool rules_out(const Input& input, std::size_t index, double least_cycles);
+
   RegionResult analyze(const Parts& parts);
   // Of any region of `input`.
   RegionSummary summarize(const Input& input, const Region& region,
@@ -67,11 +72,15 @@ class Worker {
 
   struct Nests {
     Nests(const Input& input, Predictor& predictor)
-        : input(input), code(input.code()), nests(predictor, *code, input.isa()) {}
+        : input(input),
+          code(input.code()),
+          nests(predictor, *code, input.isa()),
+          ceiling(predictor, *code, input.isa()) {}
 
     Input input;
     std::unique_ptr<Code> code;
     NestPredictor nests;
+    LoopCeiling ceiling;
   };
 
   Predictor predictor_;

@@ -188,6 +188,32 @@ TEST(Analyze, RanksManyLoopsAndSaysHowToOpenOne) {
               HasSubstr("12.00 cycles/iteration"));
 }
 
+// Each comes after the table has filled, and is short in all but the one respect.
+TEST(Analyze, RanksALoopWhoseTimeDoesNotShowInItsLength) {
+  const auto function = [](const std::string& name, const std::string& code) {
+    return ".type " + name + ",@function\n" + name + ":\n" + code + "\n";
+  };
+  const std::string roots = ".rept 20\nsqrtsd %xmm0, %xmm0\n.endr\n";
+  const std::string others = function("leaf", roots + "ret") + function("tail", "jmp leaf") +
+                             function("forks", "test %edi, %edi\nje 2f\n" + roots + "2: ret");
+  for (const std::string body :
+       {"call leaf", "call tail", "call forks", "mov $4000, %ecx\nrep movsq",
+        "# LLVM-MCA-LATENCY 500\nadd %rax, %rax"}) {
+    const std::string listing =
+        listing_of_loops(40) + function("late", "1:\n" + body + "\ndec %rbx\njne 1b\nret") + others;
+    const std::string table = analyze_on_zen3({"-", "--top", "1", "--jobs", "1"}, listing).out;
+    EXPECT_THAT(table, HasSubstr("late+0x0")) << body;
+  }
+}
+
+TEST(Analyze, CountsTheWarningsOfTheRowsInATable) {
+  const std::string listing =
+      listing_of_loops(40) + ".type g,@function\ng:\n1: call unseen\ndec %rbx\njne 1b\nret\n";
+  EXPECT_THAT(analyze_on_zen3({"-", "--top", "2"}, listing).out, Not(HasSubstr("a callee")));
+  EXPECT_THAT(analyze_on_zen3({"-", "--top", "0"}, listing).out,
+              HasSubstr("in 1 of 41 loops, a callee is unseen"));
+}
+
 TEST(Analyze, GivesTheSameReportOnAnyNumberOfThreads) {
   const std::string listing = listing_of_loops(40);
   const std::string alone = analyze_on_zen3({"-", "--json", "--jobs", "1"}, listing).out;
