@@ -214,9 +214,10 @@ void Analysis::print_ranking(std::size_t most) const {
   Ranking ranking(most);
   RegionPass pass(session);
   if (add_sampled_loops(ranking, pass)) return print_table(ranking, pass, style.palette);
-  // Where few of the loops get a row, only those need more than their cycles.
-  const bool sifts = most != 0 && session.count(false) > 4 * most;
   Parts parts = ranking_parts(session);
+  // Where few of many loops get a row, only those need more than their cycles.
+  const bool sifts =
+      parts.nests == NestDetail::ranked && most != 0 && session.count(false) > 4 * most;
   std::atomic<double> least_cycles = 0;
   if (sifts) {
     parts.listing = Detail::bare;

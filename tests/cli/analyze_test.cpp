@@ -206,6 +206,13 @@ TEST(Analyze, RanksALoopWhoseTimeDoesNotShowInItsLength) {
   }
 }
 
+TEST(Analyze, RanksAFewLoopsWithTheirLoopingCallees) {
+  const std::string listing =
+      listing_of_loops(10) + ".type late,@function\nlate:\n1: call f0\ndec %rbx\njne 1b\nret\n";
+  EXPECT_THAT(analyze_on_zen3({"-", "--top", "1", "--jobs", "1"}, listing).out,
+              HasSubstr("late+0x0"));
+}
+
 TEST(Analyze, CountsTheWarningsOfTheRowsInATable) {
   const std::string listing =
       listing_of_loops(40) + ".type g,@function\ng:\n1: call unseen\ndec %rbx\njne 1b\nret\n";
