@@ -81,8 +81,10 @@ void CacheModel::end_window(double cycles, double lifetime) {
   // No line outlives the time in which the program's own lines fill that room.
   const double rate = hierarchy_.rules.line_bytes * l3_.lines_per_cycle();
   l3_cycles_ = lifetime;
-  while (rate * l3_cycles_ * reuse_of(lately_, usual_extent_, true).distinct() > room)
+  while (l3_cycles_ > 1 &&
+         rate * l3_cycles_ * reuse_of(lately_, usual_extent_, true).distinct() > room) {
     l3_cycles_ *= 0.9;
+  }
   l3_bytes_ = std::min(rate * l3_cycles_, room);
   lately_.fade();
 }
