@@ -111,10 +111,10 @@ void Evaluator::skip_callee(const Instruction& call) {
   const RegisterMasks& results = isa_->calls.results;
   bool is_first = seeks_counts_;
   const int numbers = std::bit_width(results.integer | results.vector | results.floating);
-  for (std::uint8_t number = 0; number < numbers; ++number) {
+  for (int number = 0; number < numbers; ++number) {
     for (const RegisterFile file :
          {RegisterFile::integer, RegisterFile::vector, RegisterFile::floating}) {
-      const Register reg{file, number, 8};
+      const Register reg{file, static_cast<std::uint8_t>(number), 8};
       if (!results.has(reg)) continue;
       Value result =
           Value{Interpreter::made_up(call.address + values_.value(reg).bits)}.with(marks);
