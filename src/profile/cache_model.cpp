@@ -94,8 +94,14 @@ Reuse CacheModel::reuse_of(const Recaptures& tally, double extent, bool stays) c
   const double extent_lines = std::max(extent / hierarchy_.rules.line_bytes, 1.0);
   // As many lines as would give so many recaptures if all were used alike.
   double lines = (tally.exposure + extent_lines) / (tally.recaptured + 1);
-  // A walk in a fixed order meets its marks all at once or not at all, yet stays in its extent.
-  if (stays) lines = std::min(lines, extent_lines);
+  if (stays) {
+    // One site has few recaptures, so those of all count for some more.
+    constexpr double borrowed = 4;
+    const double common = (lately_.exposure + extent_lines) / (lately_.recaptured + 1);
+    lines = std::lerp(lines, common, borrowed / (tally.recaptured + 1 + borrowed));
+    // A walk in a fixed order meets its marks all at once or not at all, yet stays in its extent.
+    lines = std::min(lines, extent_lines);
+  }
   return {l3_cycles_ * l3_.lines_per_cycle() / lines, 1 - lines / extent_lines};
 }
 
@@ -208,7 +214,8 @@ void CacheModel::fetch(Site& site, std::uint64_t line, bool keeps_step, AccessMi
   if (counts_) {
     const bool is_recaptured = met == ReuseSample::Met::once_lately;
     site.l3.note(is_in_l3, is_recaptured, l3_.marks());
-    lately_.note(is_in_l3, is_recaptured, l3_.marks());
+    // A stream that crosses an earlier window meets hundreds of marks by one chance.
+    lately_.note(is_in_l3, is_recaptured && is_scattered, l3_.marks());
     uncertain_lines_ += is_in_l3 ? 0 : 1;
     site.company += uncertain_lines_ - std::exchange(site.company_before, uncertain_lines_);
     if (constexpr double newest_part = 0.001; !is_in_l3) {
