@@ -73,8 +73,8 @@ void CacheModel::start_window(std::uint64_t address_space, std::span<const Mappi
 void CacheModel::end_window(double cycles, double lifetime) {
   l3_.end_window(cycles);
   // Where lines are lost within a second or so, prefetches that come to nothing and other programs
-  // take most of L3: as fitted to compressors in a virtual machine on Zen 5.
-  constexpr double contended_part = 0.375, quiet_lifetime = 4e9;
+  // take much of L3: as fitted to compressors in a virtual machine on Zen 5.
+  constexpr double contended_part = 0.55, quiet_lifetime = 4e9;
   const double part = std::lerp(contended_part, 1.0, lifetime / (lifetime + quiet_lifetime));
   const double room =
       hierarchy_[MemoryLevel::l2].bytes() + part * hierarchy_[MemoryLevel::l3].bytes();
@@ -102,7 +102,10 @@ Reuse CacheModel::reuse_of(const Recaptures& tally, double extent, bool stays) c
     // A walk in a fixed order meets its marks all at once or not at all, yet stays in its extent.
     lines = std::min(lines, extent_lines);
   }
-  return {l3_cycles_ * l3_.lines_per_cycle() / lines, 1 - lines / extent_lines};
+  // Lines are the more unlike, the fewer of the extent's seem to be in use.
+  constexpr double most_skew = 2.4;
+  const double unused = std::max(1 - lines / extent_lines, 0.0);
+  return {l3_cycles_ * l3_.lines_per_cycle() / lines, most_skew * unused * unused};
 }
 
 CacheModel::Line* CacheModel::first_level_set(std::uint64_t line) {

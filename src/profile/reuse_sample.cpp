@@ -7,8 +7,8 @@
 namespace takt::profile {
 namespace {
 
-// The ends are limits of the formulas.
-double inner(double skew) { return std::clamp(skew, 0.001, 0.999); }
+// At 0 and at 1 the formulas have only limits.
+double inner(double skew) { return std::abs(skew - 1) < 0.001 ? 0.999 : std::max(skew, 0.001); }
 
 }  // namespace
 

@@ -40,8 +40,8 @@ class ReuseSample {
 struct Reuse {
   // The mean number of times that such a line was used within that time before.
   double uses = 0;
-  // 0 if all lines are equally popular, and 1 if popularity has an exponential distribution.
-  // Between those it has a gamma distribution, as in Fisher's count of unseen species.
+  // 0 if all lines are equally popular. Otherwise the misses fall as a power of the uses, as in
+  // Fisher's count of unseen species: at 2 as their square root, which is typical of Zipf's law.
   double skew = 0;
 
   double misses() const;

@@ -78,7 +78,9 @@ TEST(CacheModel, FindsLevelsThatNoWindowFills) {
 
 TEST(CacheModel, FollowsAWorkingSetThatMovesOn) {
   constexpr std::uint64_t mib = 1 << 20;
-  EXPECT_LT(mix_over(6 * mib, 0, mib / 2).lines[MemoryLevel::memory], 0.1);
+  // Both cover 26 MiB in all.
+  EXPECT_LT(mix_over(6 * mib, 0, mib / 2).lines[MemoryLevel::memory],
+            mix_over(26 * mib, 0).lines[MemoryLevel::memory] / 2);
 }
 
 TEST(CacheModel, KeepsAChaseInL3ThoughNoWindowMeetsAnother) {
