@@ -30,8 +30,13 @@ TEST(LargeInputs, AShortTableIsTheTopOfTheWholeOne) {
     const std::vector<std::string> few = lines(cpu, std::to_string(rows));
     const std::vector<std::string> all = lines(cpu, "0");
     ASSERT_GT(all.size(), 10 * rows);
-    for (int line = heading; line < heading + rows; ++line) EXPECT_EQ(few.at(line), all[line]);
-    EXPECT_EQ(few.end()[-2], all.end()[-2]);  // The count of warnings.
+    int warned = 0;
+    for (int line = heading; line < heading + rows; ++line) {
+      EXPECT_EQ(few.at(line), all[line]);
+      warned += all[line].ends_with("warnings") ? 1 : 0;
+    }
+    const std::string count = fmt::format("warning:in{}ofthese{}loops,thereareother", warned, rows);
+    EXPECT_EQ(few.end()[-2].starts_with(count), warned > 0) << few.end()[-2];
   }
 }
 
