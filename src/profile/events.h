@@ -44,7 +44,9 @@ class EventSource {
   virtual std::vector<Event> take() = 0;
   // The CPU time that all the samples so far stand for.
   virtual double user_seconds() const = 0;
-  // The part of that which sampling itself takes. This may take a few milliseconds to find.
+  // The kernel's own total, which is known once a command has ended.
+  virtual void end_after(double /*user_seconds*/) {}
+  // The part of the time that sampling itself takes. This may take a few milliseconds to find.
   virtual double overhead() const { return 0; }
 };
 

@@ -61,8 +61,12 @@ class PauseSampler final : public EventSource {
   }
 
   double user_seconds() const override {
-    return static_cast<double>(total_ticks_) / static_cast<double>(sysconf(_SC_CLK_TCK));
+    // The ticks lack what a thread did before the first look at it and after the last, which is
+    // much if takt was held up. The kernel's total lacks the children that nobody waited for.
+    return std::max(static_cast<double>(total_ticks_) / static_cast<double>(sysconf(_SC_CLK_TCK)),
+                    final_seconds_);
   }
+  void end_after(double user_seconds) override { final_seconds_ = user_seconds; }
 
  private:
   std::optional<Event::Sampled> pause(pid_t thread) {
@@ -76,6 +80,7 @@ class PauseSampler final : public EventSource {
   std::vector<pid_t> family_;
   std::map<pid_t, std::uint64_t> ticks_;
   std::uint64_t total_ticks_ = 0;
+  double final_seconds_ = 0;
 };
 
 }  // namespace

@@ -65,8 +65,10 @@ std::optional<ChildEnd> reap(pid_t child) {
   int status = 0;
   rusage usage{};
   if (wait4(child, &status, WNOHANG, &usage) != child || WIFSTOPPED(status)) return std::nullopt;
-  return ChildEnd{status, static_cast<double>(usage.ru_stime.tv_sec) +
-                              static_cast<double>(usage.ru_stime.tv_usec) * 1e-6};
+  const auto seconds = [](timeval time) {
+    return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) * 1e-6;
+  };
+  return ChildEnd{status, seconds(usage.ru_utime), seconds(usage.ru_stime)};
 }
 
 // A thread that has ended has no memory, though it is listed until its parent has waited for it.

@@ -32,6 +32,7 @@ class Child {
 
 struct ChildEnd {
   int status = 0;  // As waitpid() gives it.
+  double user_seconds = 0;
   double kernel_seconds = 0;
 };
 // Nothing if it has not ended yet.

@@ -54,6 +54,7 @@ class Recorder {
       if (!end) return false;
       recording_.wait_status = end->status;
       recording_.kernel_seconds = end->kernel_seconds;
+      source_->end_after(end->user_seconds);
       return true;
     };
     follow(has_ended);

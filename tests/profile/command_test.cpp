@@ -209,13 +209,33 @@ int main(int count, char** words) {
 
 TEST(RefusedSampling, LeavesPausingAndNamesTheSetting) {
   const TempFolder folder;
-  const std::string program = build_c(folder, "app", spinner("work") + "int main() { work(0.4); }");
-  const ProcessResult result = run_process(std::vector<std::string>{
-      refusing_launcher(folder, "-1"), program_path(), "profile", "--json", "--", program});
+  // Its children end before takt can look at them twice. It makes no system call while it works:
+  // on a busy machine it would lose its CPU there, and a thread in a call gives no sample.
+  const std::string program = build_c(folder, "app", R"(
+#include <stdio.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+__attribute__((noipa)) long work(long n) {
+  long x = 3;
+  for (long i = 0; i < n; i++) x = x * x + i;
+  return x;
+}
+int main(int count, char** words) {
+  work(400000000);
+  for (int child = 0; child < 40; child++, wait(0)) if (fork() == 0) _exit(work(3000000));
+  struct rusage own, children;
+  getrusage(RUSAGE_SELF, &own), getrusage(RUSAGE_CHILDREN, &children);
+  fprintf(fopen(words[1], "w"), "%f", own.ru_utime.tv_sec + children.ru_utime.tv_sec +
+                                      (own.ru_utime.tv_usec + children.ru_utime.tv_usec) * 1e-6);
+})");
+  const ProcessResult result = run_process(
+      std::vector<std::string>{refusing_launcher(folder, "-1"), program_path(), "profile", "--json",
+                               "--", program, folder.path("seconds")});
   ASSERT_EQ(result.status, 0) << result.err;
   const json report = json::parse(result.out);
   EXPECT_GT(sum_over(report, "work"), 0.6);
-  EXPECT_NEAR(report["user_seconds"], 0.4, 0.15);
+  EXPECT_NEAR(report["user_seconds"], std::stod(read_file(folder.path("seconds"))), 0.03);
   EXPECT_THAT(report["warnings"].dump(), HasSubstr("perf_event_paranoid"));
 }
 
