@@ -112,8 +112,8 @@ Parts ranking_parts(const Session& session) {
 Parts quick_page_parts(const Session& session) {
   Parts parts = Parts::summary(Detail::headline);
   parts.nests = ranking_parts(session).nests;
-  parts.outer_nests = parts.outer_loop = true;
-  parts.times_outer_loops = false;
+  parts.only_figures = true;
+  parts.only = session.by_function();
   return parts;
 }
 
@@ -221,6 +221,7 @@ void Analysis::print_ranking(std::size_t most) const {
   std::atomic<double> least_cycles = 0;
   if (sifts) {
     parts.listing = Detail::bare;
+    parts.only_figures = true;
     parts.least_cycles = &least_cycles;
   }
   pass.analyze(parts, take_summary, [&](RegionSummary&& summary) {
@@ -275,8 +276,8 @@ void Analysis::write_page(const PageRequest& request) const {
   session::SlowestNests slowest;
   RegionPass pass(session, true);
   pass.analyze(is_large ? quick_page_parts(session) : page_parts(), render, [&](Rendered&& one) {
-    page.add(one.entry);
-    slowest.add(one.summary, session.own_share(one.summary.entry));
+    page.replace(one.index, one.entry);
+    slowest.add(one.index, one.summary, session.own_share(one.summary.entry));
     if (one.index < session.count(false)) ranking.add(std::move(one.summary));
   });
   PageHead head = regions_head(request.title, session.count(true), session.cpu(), session.engine());

@@ -34,6 +34,18 @@ bool masks_counter(const Block& block) {
 // It says no more than the region's own path does.
 bool is_plain(const Trace& trace) { return trace.parts.size() == 1 && !trace.follows_counter; }
 
+// Whether a ranking follows any call that it makes.
+bool enters_callee(const Body& body, Code& code) {
+  const auto is_entered = [&](const Callee& callee) {
+    return callee.entry && callee.returns && !code.has_loops(*callee.entry);
+  };
+  return std::ranges::any_of(body.blocks, [&](const BasicBlock& block) {
+    return block.has_call &&
+           std::ranges::any_of(code.callees_in(body.entry.at(block.address), block.end),
+                               is_entered);
+  });
+}
+
 bool has_cases(NestDetail detail) {
   return detail == NestDetail::ranked_cases || detail == NestDetail::every_case;
 }
@@ -234,6 +246,33 @@ void add_nest(const Region& region, NestPredictor& nests, const Conditions& cond
   }
   if (detail == NestDetail::every_case) summarizer.add_paths(nests.predictor());
   if (has_cases(detail)) summarizer.add_unpredictable();
+}
+
+void add_figures(const Region& region, const Body& body, NestPredictor& nests, NestDetail detail,
+                 bool warns, RegionSummary& summary) {
+  Predictor& predictor = nests.predictor();
+  const Conditions& conditions = predictor.assumptions().conditions;
+  summary.has_call = makes_call(region.block);
+  const auto is_surely_plain = [&] {
+    return detail == NestDetail::ranked && region.kind == Region::Kind::loop &&
+           !region.has_inner_loops && conditions.calls.places.empty() &&
+           !(summary.has_call && enters_callee(body, nests.code())) && !masks_counter(region.block);
+  };
+  if (has_observed_branches(region, conditions) || (may_nest(region) && !is_surely_plain())) {
+    NestSummarizer(region, nests, conditions, detail, summary).add_whole();
+  }
+  warns = warns && !summary.is_lower_bound() && summary.warnings.empty();
+  if (summary.nest && !warns) return;
+  const LoweredBlock& lowered = predictor.lower(region.block);
+  if (!summary.nest) {
+    summary.prediction = predictor.predict(lowered);
+    summary.limit = limit_of(summary.prediction, predictor.cpu());
+  }
+  if (!warns) return;
+  add_warnings(region, lowered, summary);
+  summary.has_call = false;
+  std::erase_if(summary.warnings,
+                [](const Diagnostic& one) { return one.kind == DiagnosticKind::unseen_callee; });
 }
 
 }  // namespace takt

@@ -26,4 +26,9 @@ enum class NestDetail : std::uint8_t {
 void add_nest(const Region& region, NestPredictor& nests, const Conditions& conditions,
               NestDetail detail, RegionSummary& summary);
 
+// All that a list of many loops shows: the cycles and the limit of the whole, and whether it is a
+// lower bound. If it is none and `warns`, it gets some of its warnings, if it has any.
+void add_figures(const Region& region, const Body& body, NestPredictor& nests, NestDetail detail,
+                 bool warns, RegionSummary& summary);
+
 }  // namespace takt

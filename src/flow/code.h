@@ -21,6 +21,8 @@ struct Callee {
   std::optional<CodeAddress> stub;  // That of the linker, which runs first.
 };
 
+using Callees = SmallVector<Callee, 4>;
+
 struct Call {
   std::uint64_t address = 0;
   bool is_tail = false;  // A jump out of the function, also one to its cold part.
@@ -58,11 +60,14 @@ class Code {
   virtual bool has_loops(CodeAddress place) = 0;  // Its tree does.
   virtual std::string symbol_at(CodeAddress place) = 0;
   virtual CodeDigest digest_at(CodeAddress place) = 0;
-  // That of its Call at `place`, or an empty one.
-  virtual Callee callee_at(CodeAddress place) {
-    const auto function = function_at(place);
-    const Call* call = entry_before(function->calls, place.address);
-    return call != nullptr && call->address == place.address ? call->callee : Callee();
+  // Those of its Calls from `begin` up to `end`, but for tail calls.
+  virtual Callees callees_in(CodeAddress begin, std::uint64_t end) {
+    const auto function = function_at(begin);
+    Callees callees;
+    for (const Call& call : entries_between(function->calls, begin.address, end)) {
+      if (!call.is_tail) callees.push_back(call.callee);
+    }
+    return callees;
   }
 
   // Appends the instructions from `begin` up to `end`, such as a BasicBlock's.

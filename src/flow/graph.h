@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "isa/instruction.h"
+#include "support/inline_list.h"
 #include "support/small_vector.h"
 
 namespace takt {
@@ -21,13 +22,13 @@ struct BasicBlock {
   std::uint64_t last = 0;  // The address of its last instruction.
   std::uint32_t instructions = 0;
   Flow flow = Flow::next;  // Of the last instruction; `trap` for a call that never returns.
-  bool has_call = false;
-  bool tests_unequal = false;
+  bool has_call : 1 = false;
+  bool tests_unequal : 1 = false;
   // Only in a Body: whether an inner loop holds it, and the most of those that a path from it
   // enters.
-  bool in_inner_loop = false;
+  bool in_inner_loop : 1 = false;
   std::uint16_t loops_ahead = 0;
-  SmallVector<BlockIndex, 2> successors;  // Those within the graph; the next block first.
+  InlineList<BlockIndex, 2> successors;  // Those within the graph; the next block first.
 };
 
 // Blocks in the order of their addresses. The first is the entry.

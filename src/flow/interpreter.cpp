@@ -249,6 +249,13 @@ void Interpreter::extrapolate(const Interpreter& before, std::uint64_t times, st
   }
 }
 
+void Interpreter::mark_all_but(Register reg, Value::Mark mark) {
+  const std::uint8_t own = marks_[reg.id()];
+  for (std::uint8_t& marks : std::span(marks_).subspan(Register::per_file)) marks |= mark;
+  marks_[reg.id()] = own;
+  for (Cell& cell : memory_) cell.marks |= mark;
+}
+
 void Interpreter::set(Register reg, Value value) {
   bits_[reg.id()] =
       is_given() && reg.bytes == 4 ? static_cast<std::uint32_t>(value.bits) : value.bits;

@@ -29,6 +29,7 @@ struct Value {
     recurrence = 8,  // Set only by callers, through Interpreter::mark.
     supposed = 16,   // Likewise: it follows from a count that was given to an input.
     periodic = 32,   // It follows from the low bits of a counter.
+    stale = 64,      // Set only by callers: code that was not run may have changed it.
   };
   std::uint64_t bits = 0;
   std::uint8_t marks = 0;
@@ -80,6 +81,7 @@ class Interpreter {
   Value load(std::uint64_t address, bool is_data) const;
   void set(Register reg, Value value);
   void mark(Register reg, Value::Mark mark) { marks_[reg.id()] |= mark; }
+  void mark_all_but(Register reg, Value::Mark mark);  // What it has stored, too.
   void forget_flags() { flags_ = {}; }
 
   // Tells whether it followed the result. A load that is known to find the same each time, such as

@@ -52,7 +52,8 @@ void Outlines::trim() {
                 [&](const auto& kept) { return kept.second.last_use + longest_idle < trims_; });
 }
 
-Walk::Walk(Outlines& outlines, Nest nest, const Conditions& conditions, const TraceOptions& options)
+Walk::Walk(Outlines& outlines, Nest nest, const Conditions& conditions, const TraceOptions& options,
+           bool hurries)
     : outlines_(outlines),
       nest_(nest),
       conditions_(conditions),
@@ -60,7 +61,8 @@ Walk::Walk(Outlines& outlines, Nest nest, const Conditions& conditions, const Tr
       room_(3 * std::max<std::size_t>(options.instructions, options.settling_instructions)),
       root_(outlines.at(nest.entry)),
       entry_(block_at(root_.tree().graph(), nest.entry.address)),
-      evaluator_(outlines.isa) {
+      evaluator_(outlines.isa),
+      hurries_(hurries) {
   trace_.block = {.isa = outlines.isa, .is_loop = true};
   nest_.is_loop = nest.is_loop && entry_ != no_block && root_.tree().loop_of(entry_) != no_loop;
   if (nest_.is_loop) entry_ = root_.tree().loops()[root_.tree().loop_of(entry_)].header;
@@ -111,7 +113,11 @@ void Walk::lead_in() {
     if (instructions > most_instructions || leaps > most_leaps) break;
   }
   for (const BlockIndex block : std::span(path).subspan(first)) {
-    if (heads_loop(block)) leap(tree.loop_of(block), Interpreter(evaluator_.values()), {});
+    if (heads_loop(block) && hurries_ && runs_one_loop()) {
+      evaluator_.values().mark_all_but(outlines_.isa->stack_pointer, Value::stale);
+    } else if (heads_loop(block)) {
+      leap(tree.loop_of(block), Interpreter(evaluator_.values()), {});
+    }
     for (const Instruction& instruction : root_.instructions(block)) {
       evaluator_.execute_alone(instruction);
     }
@@ -176,6 +182,7 @@ void Walk::survey() {
     before = evaluator_.values();
     iterate();
   }
+  if (trusted_stale_) return;
   if (nest_.is_loop) leap(root_.tree().loop_of(entry_), *before, visited_);
   if (nest_.is_loop && evaluator_.chains_counts()) {
     evaluator_.enter(Evaluator::Phase::runs);
@@ -189,6 +196,7 @@ bool Walk::run() {
   constexpr int least_sample = 16;
   if (entry_ == no_block) return true;
   if (!has_no_choice()) survey();
+  if (trusted_stale_) return false;
   surveys_ = has_drawn_ = is_cut_short_ = false;
   steps_.clear();
   starts_.clear();
@@ -285,12 +293,15 @@ Trace Walk::finish() {
   trace_.data_branches.assign(data_branches_.begin(), data_branches_.end());
 
   if (nest_.is_loop) {
+    std::vector<const Instruction*> since_call;
     for (const CodeRange& range : root_.tree().lead_in(entry_)) {
-      outlines_.code.decode(nest_.entry.at(range.begin), range.end, block.preamble);
+      for (const Instruction& one :
+           root_.instructions(block_at(root_.tree().graph(), range.begin))) {
+        is_call(one.flow) ? since_call.clear() : since_call.push_back(&one);
+      }
     }
-    const auto call = std::ranges::find_if(block.preamble.rbegin(), block.preamble.rend(), is_call,
-                                           &Instruction::flow);
-    block.preamble.erase(block.preamble.begin(), call.base());
+    block.preamble.reserve(since_call.size());
+    for (const Instruction* one : since_call) block.preamble.push_back(*one);
   }
   outlines_.code.finish(block);
   return std::move(trace_);
@@ -307,9 +318,12 @@ TraceMaker::~TraceMaker() = default;
 Trace TraceMaker::trace(Nest nest, const Conditions& conditions, const TraceOptions& options) {
   constexpr std::size_t least_settling = 32;
   state_->outlines.trim();
-  for (TraceOptions attempt = options;;) {
-    Walk walk(state_->outlines, nest, conditions, attempt);
-    if (walk.run() || attempt.settling_instructions == 0 || !options.enters_looping_callees)
+  TraceOptions attempt = options;
+  for (bool hurries = true;; hurries = false) {
+    Walk walk(state_->outlines, nest, conditions, attempt, hurries);
+    const bool fits = walk.run();
+    if (walk.hurried_too_much()) continue;
+    if (fits || attempt.settling_instructions == 0 || !options.enters_looping_callees)
       return walk.finish();
     attempt.settling_instructions =
         attempt.settling_instructions > least_settling ? least_settling : 0;

@@ -116,8 +116,7 @@ Callee CalleeFinder::starting_at(CodeAddress entry) {
   if (!is_new) return known->second;
 
   ++depth_;
-  const auto labels = entries_between(section_of(entry).labels, entry.address, entry.address + 1);
-  if (std::ranges::any_of(labels, &mc::CodeImage::Label::is_resolver)) {
+  if (is_start && function.is_resolver) {
     callee.entry.reset();
   } else if (const std::optional<Callee> behind = behind_stub(entry, function)) {
     callee = *behind;

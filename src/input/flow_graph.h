@@ -32,8 +32,9 @@ Extent extent_around(const Program& program, std::size_t section, std::uint64_t 
 // Serves one thread, and reuses its buffers.
 class FlowGraphBuilder {
  public:
-  explicit FlowGraphBuilder(std::span<const Program> programs)
-      : decoder_(std::make_unique<mc::Decoder>(programs[0].image->isa)),
+  explicit FlowGraphBuilder(std::span<const Program> programs, mc::Decoder* decoder = nullptr)
+      : own_decoder_(decoder ? nullptr : std::make_unique<mc::Decoder>(programs[0].image->isa)),
+        decoder_(decoder ? decoder : own_decoder_.get()),
         callees_(programs, *decoder_) {}
 
   std::shared_ptr<const LoopTree> build(const Extent& extent);
@@ -53,7 +54,8 @@ class FlowGraphBuilder {
   FlowGraph connect(const Extent& extent);
   FlowGraph make_blocks(const Extent& extent);
 
-  std::unique_ptr<mc::Decoder> decoder_;  // It stays in place when the builder moves.
+  std::unique_ptr<mc::Decoder> own_decoder_;  // It stays in place when the builder moves.
+  mc::Decoder* decoder_;
   CalleeFinder callees_;
   Extent scanned_;
   std::vector<ScannedInstruction> steps_;

@@ -19,6 +19,7 @@ bool is_better_alias(std::string_view a, std::string_view b) {
 std::vector<Function> labelled_functions(const CodeSection& section, bool is_text) {
   std::vector<Function> functions;
   if (section.bytes.empty()) return functions;
+  functions.reserve(2 * section.labels.size() + 1);
   // Until its size is known, a function ends where it starts.
   functions.push_back({section.address, section.address});
   const auto close_last = [&](std::uint64_t next) {
@@ -37,28 +38,27 @@ std::vector<Function> labelled_functions(const CodeSection& section, bool is_tex
     const std::uint64_t size = std::min(label.size, section.end() - label.address);
     function.end = std::max(function.end, label.address + size);
     function.doubtful = function.doubtful && size == 0;
+    function.is_resolver |= label.is_resolver;
     if (is_better_alias(label.name, function.symbol)) function.symbol = label.name;
   }
   close_last(section.end());
   return functions;
 }
 
-bool has_known_size(const CodeSection& section, const Function& function) {
-  return std::ranges::any_of(
-      entries_between(section.labels, function.address, function.address + 1),
-      [](const mc::CodeImage::Label& label) { return label.size != 0; });
-}
-
 // Code that neither symbols nor unwind tables describe starts a function wherever it is called.
 void add_called_functions(const CodeSection& section, std::vector<Function>& functions,
                           mc::Decoder& decoder) {
   constexpr std::uint64_t largest_padding = 64;
-  const auto undescribed = [&](const Function& function) {
-    return function.end - function.address > largest_padding && !has_known_size(section, function);
-  };
+  std::vector<bool> undescribed;
   std::vector<std::uint64_t> targets;
+  auto sized = section.labels.begin();
   for (const Function& function : functions) {
-    if (!undescribed(function)) continue;
+    sized = std::find_if(sized, section.labels.end(), [&](const mc::CodeImage::Label& label) {
+      return label.address >= function.address && label.size != 0;
+    });
+    undescribed.push_back(function.end - function.address > largest_padding &&
+                          (sized == section.labels.end() || sized->address != function.address));
+    if (!undescribed.back()) continue;
     Scanner scanner(section, function.address, function.end, decoder);
     for (ScannedInstruction step; scanner.next(step);) {
       // A call of the next instruction only reads the program counter.
@@ -69,9 +69,10 @@ void add_called_functions(const CodeSection& section, std::vector<Function>& fun
   }
   std::ranges::sort(targets);
   std::vector<Function> divided;
-  for (const Function& function : functions) {
+  divided.reserve(functions.size());
+  for (std::size_t index = 0; const Function& function : functions) {
     divided.push_back(function);
-    if (!undescribed(function)) continue;
+    if (!undescribed[index++]) continue;
     auto target = std::ranges::upper_bound(targets, function.address);
     for (; target != targets.end() && *target < function.end; ++target) {
       if (*target == divided.back().address) continue;

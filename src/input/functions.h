@@ -45,6 +45,7 @@ struct Function {
   std::string_view symbol;  // Empty if it has none.
   // Only a label of a listing starts it, and that may be a mere place in the code before.
   bool doubtful = false;
+  bool is_resolver = false;
   SharedAnswer returns;    // Never known of a stub or a resolver, which stands for other code.
   SharedAnswer has_loops;  // As Code::has_loops().
 };

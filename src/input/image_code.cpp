@@ -10,8 +10,9 @@ namespace {
 
 class ImageCode final : public Code {
  public:
-  ImageCode(std::span<const Program> programs, std::span<const Instruments> instruments)
-      : programs_(programs), instruments_(instruments), builder_(programs) {}
+  ImageCode(std::span<const Program> programs, std::span<const Instruments> instruments,
+            mc::Decoder* decoder)
+      : programs_(programs), instruments_(instruments), builder_(programs, decoder) {}
 
   std::shared_ptr<const FunctionFlow> function_at(CodeAddress place) override {
     constexpr std::size_t most_kept = 256;  // So that a walk over a library stays small.
@@ -54,14 +55,19 @@ class ImageCode final : public Code {
         {&programs_[place.image], place.section, function.address, function.end});
   }
 
-  Callee callee_at(CodeAddress place) override {
-    const CodeSection& section = programs_[place.image].image->sections[place.section];
-    Scanner scanner(section, place.address,
-                    std::min(place.address + Instruction::max_length, section.end()),
-                    builder_.decoder());
-    ScannedInstruction step;
-    if (!scanner.next(step) || step.flow != Flow::call) return Code::callee_at(place);
-    return builder_.callees().callee_of(place, step, nullptr);
+  Callees callees_in(CodeAddress begin, std::uint64_t end) override {
+    const CodeSection& section = programs_[begin.image].image->sections[begin.section];
+    Callees callees;
+    Scanner scanner(section, begin.address, end, builder_.decoder());
+    for (ScannedInstruction step; scanner.next(step);) {
+      if (!step.calls()) continue;
+      FlowGraph run;
+      if (step.flow == Flow::indirect_call) run = {{.address = begin.address, .end = step.end()}};
+      JumpTargets targets(section, run, builder_.decoder());
+      callees.push_back(builder_.callees().callee_of(begin, step, &targets));
+      if (targets.met_start()) return Code::callees_in(begin, end);
+    }
+    return callees;
   }
 
   void decode(CodeAddress begin, std::uint64_t end, std::vector<Instruction>& code) override {
@@ -92,8 +98,9 @@ class ImageCode final : public Code {
 }  // namespace
 
 std::unique_ptr<Code> code_of_programs(std::span<const Program> programs,
-                                       std::span<const Instruments> instruments) {
-  return std::make_unique<ImageCode>(programs, instruments);
+                                       std::span<const Instruments> instruments,
+                                       mc::Decoder* decoder) {
+  return std::make_unique<ImageCode>(programs, instruments, decoder);
 }
 
 }  // namespace takt

@@ -9,8 +9,9 @@
 
 namespace takt {
 
-// There is one of `instruments` for each of `programs`.
+// There is one of `instruments` for each of `programs`. Without a decoder it makes its own.
 std::unique_ptr<Code> code_of_programs(std::span<const Program> programs,
-                                       std::span<const Instruments> instruments);
+                                       std::span<const Instruments> instruments,
+                                       mc::Decoder* decoder);
 
 }  // namespace takt

@@ -213,8 +213,8 @@ void Input::limit_lines_to(std::span<const CodeAddress> functions) const {
   limit(addresses);
 }
 
-std::unique_ptr<Code> Input::code() const {
-  return code_of_programs(state_->programs, state_->instruments);
+std::unique_ptr<Code> Input::code(mc::Decoder* decoder) const {
+  return code_of_programs(state_->programs, state_->instruments, decoder);
 }
 
 }  // namespace takt

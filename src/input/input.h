@@ -81,8 +81,9 @@ class Input {
   std::span<const Nest> outer_nests() const;
   bool operator==(const Input&) const = default;
 
-  // The way from Region::entry to the loops around and within it, and to its callees.
-  std::unique_ptr<Code> code() const;
+  // The way from Region::entry to the loops around and within it, and to its callees. It is quicker
+  // with a decoder that its thread uses anyway.
+  std::unique_ptr<Code> code(mc::Decoder* decoder = nullptr) const;
 
  private:
   struct State;

@@ -87,7 +87,10 @@ std::optional<LinkedValue> JumpTargets::value_of(Register reg, Point point) {
       value = result;
       continue;
     }
-    if (block == 0 || graph_[block].address == begin_) return std::nullopt;
+    if (block == 0 || graph_[block].address == begin_) {
+      met_start_ = true;
+      return std::nullopt;
+    }
     const auto edges = edges_to(block);
     if (edges.empty()) return std::nullopt;
     for (const auto& [to, before] : edges) {

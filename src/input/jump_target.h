@@ -32,6 +32,8 @@ class JumpTargets {
   // `table` is the image's CodeImage::table_base. A stub takes any base register to hold it.
   std::optional<LinkedValue> target_of(std::uint64_t address, std::optional<std::uint64_t> table,
                                        bool is_stub = false);
+  // Whether a search came to the first block's start, so that earlier code might tell more.
+  bool met_start() const { return met_start_; }
 
  private:
   // Before one instruction of a block, or at its end.
@@ -59,6 +61,7 @@ class JumpTargets {
   int budget_ = 0;
   int depth_ = 0;
   bool seeks_slot_ = false;
+  bool met_start_ = false;
 };
 
 }  // namespace takt

@@ -16,6 +16,7 @@
 #include "support/error.h"
 #include "support/hex.h"
 #include "support/limits.h"
+#include "support/parallel.h"
 #include "support/text.h"
 
 namespace takt {
@@ -164,13 +165,16 @@ std::vector<std::size_t> places_of(ByteView wanted, ByteView code) {
   return places;
 }
 
-std::vector<ByteMarker> byte_markers(const CodeSection& section, Isa isa) {
+// Those that start in [from, to) of its bytes, but for their leads.
+std::vector<ByteMarker> byte_markers_in(const CodeSection& section, Isa isa, std::size_t from,
+                                        std::size_t to) {
   std::vector<ByteMarker> markers;
   for (const text::MarkerPattern& pattern : isa->text().rules.markers) {
     const Bytes bytes = parse_hex(pattern.bytes);
     const Bytes lead = pattern.lead.empty() ? Bytes() : parse_hex(pattern.lead);
-    for (const std::size_t place : places_of(bytes, section.bytes)) {
-      const ByteView before = section.bytes.first(place);
+    const std::size_t end = std::min(to + bytes.size() - 1, section.bytes.size());
+    for (const std::size_t place : places_of(bytes, section.bytes.subspan(from, end - from))) {
+      const ByteView before = section.bytes.first(from + place);
       const bool led =
           before.size() >= lead.size() && std::ranges::equal(before.last(lead.size()), lead);
       const std::size_t extra = led ? lead.size() : 0;
@@ -178,6 +182,21 @@ std::vector<ByteMarker> byte_markers(const CodeSection& section, Isa isa) {
                          static_cast<std::uint8_t>(bytes.size() + extra), pattern.begins});
     }
   }
+  return markers;
+}
+
+std::vector<ByteMarker> byte_markers(const CodeSection& section, Isa isa, int jobs) {
+  constexpr std::size_t piece = 4 << 20;
+  const auto search = [&](std::size_t i) {
+    return byte_markers_in(section, isa, i * piece, (i + 1) * piece);
+  };
+  if (section.bytes.size() <= piece) jobs = 1;
+  std::vector<ByteMarker> markers;
+  parallel_map((section.bytes.size() + piece - 1) / piece, thread_count(jobs),
+               [&] { return search; },
+               [&](std::size_t, const std::vector<ByteMarker>& found) {
+                 markers.insert(markers.end(), found.begin(), found.end());
+               });
   std::ranges::sort(markers, {}, &ByteMarker::address);
   return markers;
 }
@@ -262,11 +281,11 @@ std::vector<Selection> without_repeats(std::vector<MarkedRegion> marked) {
 
 }  // namespace
 
-std::vector<Selection> marked_regions(const Program& program, Diagnostics& warnings) {
+std::vector<Selection> marked_regions(const Program& program, int jobs, Diagnostics& warnings) {
   std::vector<MarkedRegion> regions = CommentRegions(program, warnings).collect();
   std::vector<std::vector<ByteMarker>> markers;
   for (const CodeSection& section : program.image->sections) {
-    markers.push_back(byte_markers(section, program.image->isa));
+    markers.push_back(byte_markers(section, program.image->isa, jobs));
   }
   for (auto& [region, family] : regions) {
     if (!region.listed.empty()) leave_out(markers[region.listed.front().section], region);

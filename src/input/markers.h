@@ -13,7 +13,7 @@ namespace takt {
 
 // The regions between comment markers and between byte markers, empty ones too. Throws where it
 // is unclear which markers belong together.
-std::vector<Selection> marked_regions(const Program& program, Diagnostics& warnings);
+std::vector<Selection> marked_regions(const Program& program, int jobs, Diagnostics& warnings);
 
 // What the comments LLVM-MCA-LATENCY, LLVM-MCA-RISCV-LMUL and LLVM-MCA-RISCV-SEW impose. Each
 // holds until the next of its kind.

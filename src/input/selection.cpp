@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <charconv>
 #include <iterator>
-#include <set>
 #include <utility>
 
 #include "input/flow_graph.h"
@@ -75,13 +74,12 @@ class RegionSelector {
   }
 
   std::vector<Nest> outer_nests(std::span<const Selection> regions) const {
-    std::set<CodeAddress> headers;
-    for (const Selection& region : regions) {
-      headers.insert(region.body.outer_loops.begin(), region.body.outer_loops.end());
-    }
     std::vector<Nest> nests;
-    nests.reserve(headers.size());
-    for (const CodeAddress header : headers) nests.push_back({header});
+    for (const Selection& region : regions) {
+      for (const CodeAddress header : region.body.outer_loops) nests.push_back({header});
+    }
+    std::ranges::sort(nests);
+    nests.erase(std::unique(nests.begin(), nests.end()), nests.end());
     if (!options_.address.empty() || !options_.lines.empty() ||
         regions[0].kind != Region::Kind::loop) {
       return nests;
@@ -114,11 +112,7 @@ class RegionSelector {
 
   void warn_if_resolver(FunctionPlace place) {
     const Function& found = function(place);
-    const auto& labels = programs_[place.program].image->sections[place.section].labels;
-    if (std::ranges::none_of(entries_between(labels, found.address, found.address + 1),
-                             &mc::CodeImage::Label::is_resolver)) {
-      return;
-    }
+    if (!found.is_resolver) return;
     warnings_.push_back({DiagnosticKind::resolver, {mc::demangle_briefly(found.symbol)}});
   }
 
@@ -133,7 +127,7 @@ class RegionSelector {
     std::vector<Selection> regions;
     std::size_t empty = 0;
     for (const Program& program : programs_) {
-      for (Selection& region : marked_regions(program, warnings_)) {
+      for (Selection& region : marked_regions(program, options_.jobs, warnings_)) {
         if (!holds_code(program, region.listed)) {
           ++empty;
         } else if (wanted(program, region.listed[0].section, region.listed[0].begin)) {
@@ -181,6 +175,7 @@ class RegionSelector {
 
   std::vector<Selection> loops() const {
     constexpr std::uint64_t bytes_worth_a_thread = 64 << 10;
+    constexpr std::uint64_t usual_bytes_to_a_loop = 384;  // Or more.
     const std::vector<Extent> work = extents();
     std::uint64_t bytes = 0;
     for (const Extent& extent : work) bytes += extent.end - extent.begin;
@@ -188,6 +183,7 @@ class RegionSelector {
         std::min<std::size_t>(thread_count(options_.jobs), 1 + bytes / bytes_worth_a_thread);
 
     std::vector<Selection> regions;
+    regions.reserve(bytes / usual_bytes_to_a_loop);
     Progress progress("functions", work.size());
     const auto make_worker = [&] {
       return [&, builder = FlowGraphBuilder(programs_)](std::size_t i) mutable {

@@ -170,13 +170,11 @@ bool can_demangle(std::string_view symbol) {
   return !stem.starts_with("D") || other_name_fits(symbol, "Q");
 }
 
-}  // namespace
-
-std::string demangle(std::string_view symbol) {
+std::string whole_name(std::string_view symbol) {
   return can_demangle(symbol) ? as_rust_name(llvm::demangle(symbol)) : std::string(symbol);
 }
 
-std::string demangle_briefly(std::string_view symbol) {
+std::string brief_name(std::string_view symbol) {
   if (symbol.find('(') != std::string_view::npos) return as_rust_name(without_signature(symbol));
   if (!can_demangle(symbol)) return std::string(symbol);
   std::optional<std::string> name;
@@ -184,5 +182,23 @@ std::string demangle_briefly(std::string_view symbol) {
   if (symbol.starts_with('?')) name = microsoft_function_name(symbol);
   return name ? *name : as_rust_name(llvm::demangle(symbol));
 }
+
+// The loops of a function ask for its name one after another.
+template <std::string (*Name)(std::string_view)>
+std::string name_again(std::string_view symbol) {
+  thread_local std::string latest;
+  thread_local std::string name;
+  if (symbol != latest) {
+    name = Name(symbol);
+    latest = symbol;
+  }
+  return name;
+}
+
+}  // namespace
+
+std::string demangle(std::string_view symbol) { return name_again<whole_name>(symbol); }
+
+std::string demangle_briefly(std::string_view symbol) { return name_again<brief_name>(symbol); }
 
 }  // namespace takt::mc

@@ -67,17 +67,18 @@ double LoopCeiling::longest_way(const Body& body, int depth) {
     code_.decode(body.entry.at(block.address), block.end, block_.instructions);
     code_.finish(block_);
     double end = starts[index];
-    SmallVector<std::uint64_t, 8> calls;
-    for (Instruction& instruction : block_.instructions) {
-      end += instruction_cycles(instruction);
-      if (is_call(instruction.flow)) calls.push_back(instruction.address);
-    }
+    for (Instruction& instruction : block_.instructions) end += instruction_cycles(instruction);
+    Callees callees;
+    if (block.has_call) callees = code_.callees_in(body.entry.at(block.address), block.end);
     if (block.successors.empty() && block.flow != Flow::next && block.flow != Flow::ret &&
         block.flow != Flow::trap) {
-      calls.push_back(block.last);
+      const auto function = code_.function_at(body.entry.at(block.last));
+      for (const Call& tail : entries_between(function->calls, block.last, block.end)) {
+        callees.push_back(tail.callee);
+      }
     }
-    for (const std::uint64_t call : calls) {
-      if (end < limit_) end += callee_cycles(body.entry.at(call), depth);
+    for (const Callee& callee : callees) {
+      if (end < limit_) end += callee_cycles(callee, depth);
     }
     if (end >= limit_) return unbounded;
     for (const BlockIndex to : block.successors) starts[to] = std::max(starts[to], end);
@@ -86,9 +87,8 @@ double LoopCeiling::longest_way(const Body& body, int depth) {
   return longest;
 }
 
-double LoopCeiling::callee_cycles(CodeAddress call, int depth) {
+double LoopCeiling::callee_cycles(const Callee& callee, int depth) {
   constexpr double stub_cycles = 16;  // A load and a jump, and a little arithmetic.
-  const Callee callee = code_.callee_at(call);
   if (!callee.entry || !callee.returns) return 0;
   return (callee.stub ? stub_cycles : 0) +
          (code_.has_loops(*callee.entry) ? 0 : function_cycles(*callee.entry, depth + 1));

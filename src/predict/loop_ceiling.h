@@ -21,7 +21,7 @@ class LoopCeiling {
  private:
   // Each is infinite once it passes limit_, or if the code sets no ceiling.
   double longest_way(const Body& body, int depth);
-  double callee_cycles(CodeAddress call, int depth);
+  double callee_cycles(const Callee& callee, int depth);
   double function_cycles(CodeAddress entry, int depth);
   double instruction_cycles(Instruction& instruction);
 

@@ -9,6 +9,7 @@
 #include "predict/caches/trace_data.h"
 #include "predict/lowering.h"
 #include "predict/retirement_clock.h"
+#include "predict/sim/plan_digest.h"
 
 namespace takt {
 namespace {
@@ -84,6 +85,19 @@ struct NestPredictor::State {
 
   // The cycles that each op takes in one pass through the trace, once the core is full.
   const std::vector<double>& simulate() {
+    constexpr std::size_t longest_kept = 512;  // Longer ones take few passes, and seldom recur.
+    constexpr std::size_t most_kept_ops = 1 << 19;
+    if (plan.ops.size() > longest_kept) return run();
+    if (kept_ops > most_kept_ops) {
+      runs.clear();
+      kept_ops = 0;
+    }
+    const auto [known, is_new] = runs.try_emplace(digest_of(plan));
+    if (is_new) kept_ops += (known->second = run()).size();
+    return known->second;
+  }
+
+  const std::vector<double>& run() {
     pipeline.reset(*lowered.cpu, plan);
     pipeline.observer = {.cycles = std::vector<double>(plan.ops.size())};
     std::vector<double>& cycles = pipeline.observer.cycles;
@@ -121,6 +135,8 @@ struct NestPredictor::State {
   BoundsEngine bounds;
   Plan plan;
   Pipeline<RetirementClock> pipeline;
+  std::unordered_map<std::uint64_t, std::vector<double>> runs;  // By the plans' digests.
+  std::size_t kept_ops = 0;
 
   // Of the latest trace. Its cycles, also by part, are those before any transfers.
   std::optional<TraceStreams> streams;

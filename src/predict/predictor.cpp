@@ -20,6 +20,7 @@ struct Predictor::State {
   Model model;
   Engine engine;
   double least_wanted = 0;
+  bool recalls_runs = false;
   Lowering lowering;
   LoweredBlock lowered;  // Its assumptions are those of every block, and so are never copied.
   BoundsEngine bounds;
@@ -80,6 +81,8 @@ StreamSet Predictor::streams_of(const Block& block) {
                       cpu().memory.scalable_vector_bytes);
 }
 
+void Predictor::recall_runs() { state_->recalls_runs = true; }
+
 void Predictor::skip_below(double cycles) { state_->least_wanted = cycles; }
 
 bool Predictor::skips(const LoweredBlock& lowered, const Bounds& bounds, double weight) const {
@@ -91,7 +94,8 @@ Prediction Predictor::predict(const LoweredBlock& lowered) {
   const Bounds bounds = state_->bounds.bounds(lowered);
   Prediction prediction{bounds.cycles(), bounds.bottleneck(), bounds};
   if (state_->engine == Engine::simulate && !skips(lowered, bounds)) {
-    const SteadyState steady = state_->simulator.steady_state(lowered, bounds);
+    const SteadyState steady = state_->simulator.steady_state(
+        lowered, bounds, state_->recalls_runs && lowered.cpu == &cpu());
     prediction.cycles = steady.cycles;
     prediction.bottleneck = steady.bottleneck;
   }

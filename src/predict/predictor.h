@@ -40,6 +40,8 @@ class Predictor {
   Prediction predict(const LoweredBlock& lowered);
   Prediction predict(const Block& block) { return predict(lower(block)); }
 
+  // From now on it keeps its runs, to spare those of a library's like loops.
+  void recall_runs();
   // From now on, what cannot take this many cycles is not simulated, and gets its largest bound.
   void skip_below(double cycles);
   // Whether that holds of a block whose time counts `weight` times.

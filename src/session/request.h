@@ -51,14 +51,14 @@ struct Parts {
   Detail listing = Detail::full;
   std::optional<ExplainOptions> explanation = ExplainOptions();
   NestDetail nests = NestDetail::every_case;
-  bool outer_nests = false;       // Those of the Input follow its regions.
-  bool outer_loop = false;        // RegionSummary::outer_loop.
-  bool times_outer_loops = true;  // Otherwise a summary only names each.
+  bool outer_nests = false;   // Those of the Input follow its regions.
+  bool outer_loop = false;    // RegionSummary::outer_loop.
+  bool only_figures = false;  // A summary has its names and, unless it holds loops, add_figures().
   bool interruptible = true;
   std::uint32_t source_context = 0;  // Lines to quote around each line of source.
   std::vector<std::size_t> only;     // If not empty, the indices of the regions that are wanted.
   // For a ranking: a region that cannot take this many cycles gets too few, or an empty result.
-  // The caller may raise it meanwhile.
+  // The caller may raise it meanwhile. It goes with only_figures.
   const std::atomic<double>* least_cycles = nullptr;
 
   static Parts summary(Detail listing = Detail::brief) { return {listing, std::nullopt}; }

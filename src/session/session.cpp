@@ -190,6 +190,18 @@ std::vector<std::size_t> Session::sampled_loops() const {
   return loops;
 }
 
+std::vector<std::size_t> Session::by_function() const {
+  const std::size_t regions = input_.region_count();
+  const std::span<const Nest> nests = input_.outer_nests();
+  std::vector<std::size_t> order;
+  for (std::size_t region = 0, nest = 0; region + nest < count(true);) {
+    const bool takes_nest = region == regions || (nest < nests.size() &&
+                                                  nests[nest].entry < input_.region_entry(region));
+    order.push_back(takes_nest ? regions + nest++ : region++);
+  }
+  return order;
+}
+
 Diagnostics Session::warnings() const {
   Diagnostics warnings = input_.warnings();
   warnings.insert(warnings.end(), cpu().warnings.begin(), cpu().warnings.end());

@@ -53,6 +53,10 @@ class Session {
   // The loops of any depth that have some, the most first, as Parts::only takes them.
   std::vector<std::size_t> sampled_loops() const;
 
+  // The regions and the outer nests, with those of a function together, which spares finding its
+  // loops again. Each kind keeps its order.
+  std::vector<std::size_t> by_function() const;
+
   const Input& input() const { return input_; }
   // One for each CPU. A thread takes clones.
   std::span<const Worker> workers() const { return workers_; }
@@ -73,7 +77,9 @@ class Session {
     const std::span<const std::size_t> only = parts.only;
     if (parts.listing != Detail::bare) limit_lines_to(only);
     const auto make_worker = [&] {
-      return [&, worker = workers_.front().clone()](std::size_t place) mutable {
+      Worker own = workers_.front().clone();
+      if (input_.region_count() > 1) own.predictor().recall_runs();
+      return [&, worker = std::move(own)](std::size_t place) mutable {
         if (parts.interruptible) stop_if_interrupted();
         const std::size_t index = only.empty() ? place : only[place];
         if (parts.least_cycles != nullptr && worker.rules_out(input_, index, *parts.least_cycles)) {

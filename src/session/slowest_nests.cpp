@@ -8,12 +8,13 @@
 
 namespace takt::session {
 
-void SlowestNests::add(const RegionSummary& summary, double share) {
+void SlowestNests::add(std::size_t index, const RegionSummary& summary, double share) {
   if (summary.has_inner_loops && summary.kind == Region::Kind::loop) {
-    outer_loops_[summary.entry] = loops_.size();
+    outer_loops_[summary.entry] = index;
   }
-  loops_.push_back({share, summary.has_inner_loops ? 0 : summary.cycles(),
-                    summary.instruction_count, summary.outer_loop});
+  if (index >= loops_.size()) loops_.resize(index + 1);
+  loops_[index] = {share, summary.has_inner_loops ? 0 : summary.cycles(), summary.instruction_count,
+                   summary.outer_loop};
   instructions_ += summary.instruction_count;
 }
 

@@ -12,8 +12,8 @@ namespace takt::session {
 // Chooses the loops of a very large input that are worth explaining in full.
 class SlowestNests {
  public:
-  // Takes the regions and the outer nests of an input, in order.
-  void add(const RegionSummary& summary, double share);
+  // Takes the regions and the outer nests of an input.
+  void add(std::size_t index, const RegionSummary& summary, double share);
 
   // The slowest innermost loops and the loops around them, as far as a small share of all the
   // instructions goes, but first by a profile's share. Never empty, unless nothing was added.

@@ -25,11 +25,8 @@ bool jumps_inside(const Block& block) {
       });
 }
 
-std::optional<CodeAddress> loop_around(Code& code, CodeAddress header) {
-  const auto tree = code.function_at(header)->tree;
-  const LoopIndex loop = tree->loop_at(header.address);
-  if (loop == no_loop || tree->loops()[loop].parent == no_loop) return std::nullopt;
-  return tree->place_of(tree->loops()[loop].parent);
+std::optional<CodeAddress> loop_around(const Body& body) {
+  return body.outer_loops.empty() ? std::nullopt : std::optional(body.outer_loops.front());
 }
 
 }  // namespace
@@ -61,6 +58,8 @@ Region& Worker::load(const Input& input, std::size_t index, Detail detail) {
   role_ = region;
   const Conditions& conditions = predictor_.assumptions().conditions;
   if (index < input.region_count()) {
+    body_ = &input.region_body(index);
+    outer_loop_ = loop_around(*body_);
     region_ = input.region(index, decoder(input.isa()), detail);
     if (region_.kind != Region::Kind::loop || conditions.branches.places.empty()) return region_;
     // A profile knows the likeliest path.
@@ -74,14 +73,15 @@ Region& Worker::load(const Input& input, std::size_t index, Detail detail) {
   const BlockIndex entry = block_at(tree->graph(), nest.entry.address);
   if (entry == no_block) fail("there is no code at {:#x}", nest.entry.address);
   const Body body = nest.is_loop ? tree->body_of(tree->loop_of(entry)) : tree->body_from(entry);
+  load(input, body, conditions, detail);
   role_ = !nest.is_loop ? function : body.outer_loops.empty() ? outermost_loop : outer_loop;
-  return region_ = input.region(body, conditions, decoder(input.isa()), detail);
+  return region_;
 }
 
 NestPredictor& Worker::nests(const Input& input) {
   // A worker that has moved has left its old predictor behind.
   if (!nests_ || nests_->input != input || &nests_->nests.predictor() != &predictor_) {
-    nests_ = std::make_unique<Nests>(input, predictor_);
+    nests_ = std::make_unique<Nests>(input, predictor_, decoder(input.isa()));
   }
   return nests_->nests;
 }
@@ -122,6 +122,8 @@ Region& Worker::load(const Input& input, const Body& body, const Conditions& con
   input_ = &input;
   has_names_ = detail != Detail::bare;
   role_ = RegionResult::Role::region;
+  body_ = nullptr;
+  outer_loop_ = loop_around(body);
   return region_ = input.region(body, conditions, decoder(input.isa()), detail);
 }
 
@@ -129,6 +131,7 @@ Region& Worker::load(ByteView code, Detail detail) {
   if (code.empty()) fail("there is no code to predict");
   if (!std::exchange(is_bare_, true)) region_ = {};
   role_ = RegionResult::Role::region;
+  outer_loop_.reset();
   decoder(isa_).decode_block(code, region_.block);
   region_.listing.clear();
   if (detail == Detail::full) {
@@ -148,27 +151,25 @@ void Worker::print(std::size_t index) {
 RegionResult Worker::analyze(const Parts& parts) {
   RegionResult result{.region = region_, .role = role_};
   surround(input_, region_, parts.nests > NestDetail::ranked);
-  const bool is_timed = parts.times_outer_loops || !region_.has_inner_loops;
   const auto add_surroundings = [&](RegionSummary& summary) {
     const bool observed = has_observed_branches(region_, predictor_.assumptions().conditions);
-    if ((observed || may_nest(region_)) && parts.nests != NestDetail::none && is_timed) {
+    if ((observed || may_nest(region_)) && parts.nests != NestDetail::none) {
       add_nest_of(*input_, region_, parts.nests, summary);
     }
-    if (parts.outer_loop && region_.is_graph && region_.kind == Region::Kind::loop) {
-      summary.outer_loop = loop_around(nests(*input_).code(), region_.entry);
-    }
+    if (parts.outer_loop) summary.outer_loop = outer_loop_;
   };
-  if (parts.least_cycles != nullptr) {
-    // Only its cycles are read, and those of a nest take the place of its own.
+  if (parts.only_figures) {
     RegionSummary& summary = result.explanation.summary;
-    add_surroundings(summary);
-    if (!summary.nest) summary.prediction = predictor_.predict(region_.block);
+    if (has_names_) summary = identify(region_);
+    summary.outer_loop = outer_loop_;
+    if (body_ != nullptr && !(has_names_ && region_.has_inner_loops)) {
+      add_figures(region_, *body_, nests(*input_), parts.nests, has_names_, summary);
+    }
     return result;
   }
   if (!parts.explanation) {
     result.explanation.summary =
-        is_timed ? takt::summarize(region_, predictor_, parts.listing < Detail::headline)
-                 : identify(region_);
+        takt::summarize(region_, predictor_, parts.listing < Detail::headline);
     add_surroundings(result.explanation.summary);
     return result;
   }

@@ -71,9 +71,9 @@ class Worker {
                    RegionSummary& summary);
 
   struct Nests {
-    Nests(const Input& input, Predictor& predictor)
+    Nests(const Input& input, Predictor& predictor, mc::Decoder& decoder)
         : input(input),
-          code(input.code()),
+          code(input.code(&decoder)),
           nests(predictor, *code, input.isa()),
           ceiling(predictor, *code, input.isa()) {}
 
@@ -92,6 +92,8 @@ class Worker {
   std::shared_ptr<Recompiler> recompiler_;
   RegionResult::Role role_ = RegionResult::Role::region;
   const Input* input_ = nullptr;  // Of the region, unless that is bare.
+  const Body* body_ = nullptr;    // Of the region, if that is one of the input's.
+  std::optional<CodeAddress> outer_loop_;
   bool is_bare_ = false;
   bool has_names_ = true;
   std::unique_ptr<Nests> nests_;

@@ -1,10 +1,14 @@
 #include "predict/sim/simulator.h"
 
 #include <array>
+#include <bit>
+#include <unordered_map>
 
 #include "predict/sim/outlook.h"
 #include "predict/sim/pace_finder.h"
 #include "predict/sim/pipeline.h"
+#include "predict/sim/plan_digest.h"
+#include "support/hash.h"
 
 namespace takt {
 namespace {
@@ -41,6 +45,7 @@ struct Simulator::Workspace {
   Plan plan;
   PaceFinder finder;
   Pipeline<StallCounter> pipeline;
+  std::unordered_map<std::uint64_t, SteadyState> runs;
 };
 
 Simulator::Simulator() = default;
@@ -48,7 +53,8 @@ Simulator::Simulator(Simulator&& other) noexcept = default;
 Simulator& Simulator::operator=(Simulator&& other) noexcept = default;
 Simulator::~Simulator() = default;
 
-SteadyState Simulator::steady_state(const LoweredBlock& lowered, const Bounds& bounds) {
+SteadyState Simulator::steady_state(const LoweredBlock& lowered, const Bounds& bounds,
+                                    bool recall) {
   constexpr double explained_by_bound = 1.04;
   if (lowered.ops.empty()) return {};
   const double explained = bounds.cycles() * explained_by_bound;
@@ -56,8 +62,14 @@ SteadyState Simulator::steady_state(const LoweredBlock& lowered, const Bounds& b
   if (const double easy = workspace_->outlook.easy_pace(lowered, bounds); easy != 0) {
     return {easy, easy <= explained ? bounds.bottleneck() : Bottleneck::window};
   }
-  auto& [outlook, plan, finder, pipeline] = *workspace_;
+  auto& [outlook, plan, finder, pipeline, runs] = *workspace_;
   plan.make(lowered, bounds);
+  std::uint64_t digest = 0;
+  if (recall) {
+    digest = combined_hash(digest_of(plan), std::bit_cast<std::uint64_t>(bounds.cycles()));
+    digest = combined_hash(digest, static_cast<std::uint64_t>(bounds.bottleneck()));
+    if (const auto known = runs.find(digest); known != runs.end()) return known->second;
+  }
   finder.reset(lowered, plan, bounds);
   pipeline.reset(*lowered.cpu, plan);
   pipeline.observer = {};
@@ -76,6 +88,7 @@ SteadyState Simulator::steady_state(const LoweredBlock& lowered, const Bounds& b
   if (pace->cycles > explained) {
     steady.bottleneck = dynamic_bottleneck(lowered.cpu->back_end, pipeline.observer, queueing);
   }
+  if (recall) runs.emplace(digest, steady);
   return steady;
 }
 

@@ -22,8 +22,9 @@ class Simulator {
   Simulator& operator=(Simulator&& other) noexcept;
   ~Simulator();
 
-  // `bounds` are the block's own, which give the pace of the front end and of the cache.
-  SteadyState steady_state(const LoweredBlock& lowered, const Bounds& bounds);
+  // `bounds` are the block's own, which give the pace of the front end and of the cache. All the
+  // calls that `recall` must be for one CPU: they answer a block by an earlier run of its like.
+  SteadyState steady_state(const LoweredBlock& lowered, const Bounds& bounds, bool recall = false);
 
  private:
   struct Workspace;
