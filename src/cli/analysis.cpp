@@ -110,7 +110,7 @@ Parts ranking_parts(const Session& session) {
 
 // What a page of a large input has for every loop. Its slowest then get all the parts.
 Parts quick_page_parts(const Session& session) {
-  Parts parts = Parts::summary(Detail::headline);
+  Parts parts = Parts::summary(Detail::named);
   parts.nests = ranking_parts(session).nests;
   parts.only_figures = true;
   parts.only = session.by_function();

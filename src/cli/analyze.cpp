@@ -71,7 +71,7 @@ class AnalyzeCommand : public Command {
     session::Request request{input_.request(path_, after_dashes), prediction_.request(),
                              several(prediction_.choice.cpu), parse_alignments(align_)};
     request.input.source_folders = source_folders_;
-    const session::Session session(request);
+    const auto& session = make_until_exit<session::Session>(request);
     // Each step over one long region makes lists of megabytes, and frees them.
     if (session.input().region_count() == 1) reuse_large_blocks();
     const Analysis analysis{session, parts(), {{wants_colour(colour_)}, all_ports_}};

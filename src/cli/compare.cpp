@@ -14,6 +14,7 @@
 #include "session/hardware/timing.h"
 #include "support/error.h"
 #include "support/file.h"
+#include "support/heap.h"
 #include "support/progress.h"
 #include "support/text.h"
 
@@ -53,7 +54,8 @@ class CompareCommand : public Command {
     const std::vector old_flags(after_dashes.begin(), dashes);
     const std::vector new_flags(dashes == after_dashes.end() ? after_dashes.begin() : dashes + 1,
                                 after_dashes.end());
-    session::Comparison versions(request(old_path_, old_flags), request(new_path_, new_flags));
+    auto& versions = make_until_exit<session::Comparison>(request(old_path_, old_flags),
+                                                          request(new_path_, new_flags));
     const bool shows_cases = json_ || !html_.empty();
     VersionsReport report =
         versions.compare(limit_, all_, shows_cases ? NestDetail::every_case : NestDetail::whole);

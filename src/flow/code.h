@@ -57,6 +57,9 @@ class Code {
   virtual std::shared_ptr<const FunctionFlow> function_at(CodeAddress place) = 0;
 
   // Of the same function, and often far cheaper.
+  virtual std::shared_ptr<const FunctionFlow> graph_at(CodeAddress place) {  // May lack its calls.
+    return function_at(place);
+  }
   virtual bool has_loops(CodeAddress place) = 0;  // Its tree does.
   virtual std::string symbol_at(CodeAddress place) = 0;
   virtual CodeDigest digest_at(CodeAddress place) = 0;

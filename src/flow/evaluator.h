@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory_resource>
 #include <optional>
 #include <unordered_map>
 #include <vector>
@@ -86,7 +87,8 @@ class Evaluator {
   std::uint32_t iteration_ = 0;
   Interpreter values_;
   std::vector<Input> inputs_;
-  std::unordered_map<const Instruction*, Site> sites_;
+  std::pmr::monotonic_buffer_resource arena_;
+  std::pmr::unordered_map<const Instruction*, Site> sites_{64, &arena_};
   std::unordered_map<const Instruction*, std::size_t> results_;  // The inputs, by call.
   std::vector<Derived> derived_;
 };

@@ -66,16 +66,18 @@ std::span<const Instruction> Outline::instructions(BlockIndex index) {
   return known->second;
 }
 
-const Call* Outline::call_at(std::uint64_t address) {
-  const FunctionFlow* holder = function_.get();
-  if (address < holder->entry.address || address >= holder->end) {
-    auto neighbour = code_.function_at(holder->entry.at(address));
-    holder = neighbour.get();
-    if (std::ranges::count(neighbours_, neighbour) == 0)
-      neighbours_.push_back(std::move(neighbour));
+const Callee* Outline::callee_of(const Instruction& instruction) {
+  const auto [known, is_new] = callees_.try_emplace(instruction.address);
+  const CodeAddress place = function_->entry.at(instruction.address);
+  if (is_new && is_call(instruction.flow)) {
+    for (const Callee& callee : code_.callees_in(place, instruction.end())) known->second = callee;
+  } else if (is_new) {
+    const auto holder = code_.function_at(place);
+    for (const Call& tail : entries_between(holder->calls, place.address, instruction.end())) {
+      known->second = tail.callee;
+    }
   }
-  const Call* call = entry_before(holder->calls, address);
-  return call != nullptr && call->address == address ? call : nullptr;
+  return known->second ? &*known->second : nullptr;
 }
 
 BlockIndex Outline::likeliest_after(BlockIndex index, BlockIndex entry, bool is_callee) {
@@ -90,7 +92,7 @@ BlockIndex Outline::likeliest_after(BlockIndex index, BlockIndex entry, bool is_
   };
   for (const BasicBlock& from : body.blocks) {
     if (from.in_inner_loop || from.successors.empty()) continue;
-    const std::vector<double> odds = odds_of(body, from, none).frequencies.value;
+    const auto odds = odds_of(body, from, none).frequencies.value;
     const BlockIndex to = from.successors[std::ranges::max_element(odds) - odds.begin()];
     likeliest.emplace(in_graph(from), in_graph(body.blocks[to]));
   }

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <unordered_map>
 #include <utility>
@@ -36,7 +37,8 @@ class Outline {
 
   // They stay where they are while the outline lives.
   std::span<const Instruction> instructions(BlockIndex index);
-  const Call* call_at(std::uint64_t address);
+  // Of a call, or of a jump out of the function. Null for anything else.
+  const Callee* callee_of(const Instruction& instruction);
 
   // As flow/paths.h guesses, or no_block. A callee's path goes out of its way for no loop.
   BlockIndex likeliest_after(BlockIndex index, BlockIndex entry, bool is_callee);
@@ -50,7 +52,7 @@ class Outline {
   Code& code_;
   Isa isa_;
   std::shared_ptr<const FunctionFlow> function_;
-  std::vector<std::shared_ptr<const FunctionFlow>> neighbours_;
+  std::unordered_map<std::uint64_t, std::optional<Callee>> callees_;
   std::unordered_map<BlockIndex, std::vector<Instruction>> instructions_;
   std::array<std::unordered_map<BlockIndex, BlockIndex>, 2> likeliest_;
   std::map<LoopIndex, std::unordered_map<BlockIndex, std::uint32_t>> distances_;

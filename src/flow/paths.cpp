@@ -54,13 +54,12 @@ BranchGuess guess_branch(const Body& body, const BasicBlock& block) {
 constexpr std::int64_t greatest_surprise = 512;
 
 // For each successor, how much less likely it is than the likeliest, in sixteenths of a bit.
-std::vector<std::int64_t> surprises_of(const Body& body, const BasicBlock& block,
-                                       const Conditions& conditions) {
+using Surprises = SmallVector<std::int64_t, 2>;
+Surprises surprises_of(const Body& body, const BasicBlock& block, const Conditions& conditions) {
   if (block.successors.size() < 2) return {};
-  const std::vector<double> frequencies = odds_of(body, block, conditions).frequencies.value;
+  const auto frequencies = odds_of(body, block, conditions).frequencies.value;
   const double most = std::ranges::max(frequencies);
-  std::vector<std::int64_t> surprises;
-  surprises.reserve(frequencies.size());
+  Surprises surprises;
   for (const double frequency : frequencies) {
     const double surprise = frequency > 0 ? 16 * std::log2(most / frequency) : greatest_surprise;
     surprises.push_back(std::min<std::int64_t>(std::lround(surprise), greatest_surprise));
@@ -100,7 +99,9 @@ std::vector<Path> cheapest_paths(const Body& body, std::size_t count, EdgeCost c
   }
   std::vector<Path> paths;
   for (Tail tail : tails[0]) {
-    Path& path = paths.emplace_back(1, 0);
+    Path& path = paths.emplace_back();
+    path.reserve(std::min<std::size_t>(body.blocks.size(), 32));
+    path.push_back(0);
     for (; tail.next != 0; tail = tails[tail.next][tail.rank]) path.push_back(tail.next);
   }
   return paths;
@@ -111,8 +112,7 @@ std::vector<Path> cheapest_paths(const Body& body, std::size_t count, EdgeCost c
 BranchOdds odds_of(const Body& body, const BasicBlock& block, const Conditions& conditions) {
   constexpr double guessed_odds = 4;  // Of the likely way against each other one.
   const auto& [given, origin] = conditions.branches.at(body.entry.at(block.last));
-  std::vector<double> weights;
-  weights.reserve(block.successors.size());
+  SmallVector<double, 2> weights;
   for (const BlockIndex to : block.successors) {
     weights.push_back(given.frequency_of(body.entry.at(body.blocks[to].address)));
   }
@@ -133,7 +133,7 @@ Paths find_paths(const Body& body, const Conditions& conditions,
                  std::optional<std::uint64_t> through, bool only_first) {
   if (body.blocks.size() == 1) return {{{0}}};
   constexpr std::size_t likeliest_kept = 14;
-  std::vector<std::vector<std::int64_t>> surprises;
+  std::vector<Surprises> surprises;
   surprises.reserve(body.blocks.size());
   for (const BasicBlock& block : body.blocks) {
     surprises.push_back(surprises_of(body, block, conditions));

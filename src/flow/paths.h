@@ -14,7 +14,7 @@ namespace takt {
 
 // How a branch divides among its successors within a Body.
 struct BranchOdds {
-  Condition<std::vector<double>> frequencies;  // One for each successor. They add up to 1.
+  Condition<SmallVector<double, 2>> frequencies;  // One for each successor. They add up to 1.
   BranchChoice::Reason reason = BranchChoice::Reason::given;  // For the likeliest.
 };
 

@@ -38,7 +38,7 @@ Outline& Outlines::at(CodeAddress place) {
       return known;
     }
   }
-  auto function = code.function_at(place);
+  auto function = code.graph_at(place);
   const CodeAddress entry = function->entry;
   return by_entry_.try_emplace(entry, Kept{{code, isa, std::move(function)}, trims_})
       .first->second.outline;
@@ -63,6 +63,8 @@ Walk::Walk(Outlines& outlines, Nest nest, const Conditions& conditions, const Tr
       entry_(block_at(root_.tree().graph(), nest.entry.address)),
       evaluator_(outlines.isa),
       hurries_(hurries) {
+  constexpr std::size_t usual_steps = 512;
+  steps_.reserve(usual_steps);
   trace_.block = {.isa = outlines.isa, .is_loop = true};
   nest_.is_loop = nest.is_loop && entry_ != no_block && root_.tree().loop_of(entry_) != no_loop;
   if (nest_.is_loop) entry_ = root_.tree().loops()[root_.tree().loop_of(entry_)].header;
@@ -157,9 +159,9 @@ bool Walk::has_no_choice() {
   const LoopIndex loop = tree.loop_of(entry_);
   const auto stays = [&](BlockIndex to) { return tree.holds(loop, to); };
   const auto enters = [&](const Instruction& instruction) {
-    const Call* call = is_call(instruction.flow) ? root_.call_at(instruction.address) : nullptr;
-    return call != nullptr && call->callee.entry &&
-           (options_.enters_looping_callees || !outlines_.code.has_loops(*call->callee.entry));
+    const Callee* callee = is_call(instruction.flow) ? root_.callee_of(instruction) : nullptr;
+    return callee != nullptr && callee->entry &&
+           (options_.enters_looping_callees || !outlines_.code.has_loops(*callee->entry));
   };
   const auto chooses = [&](BlockIndex index) {
     const BasicBlock& block = root_.block(index);

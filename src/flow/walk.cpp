@@ -132,14 +132,14 @@ std::optional<CodeAddress> Walk::callee_of(Frame& frame, const Instruction& inst
     const std::size_t way = draw(place, 2, {weights.data(), weights.size()});
     if (way < given.shares.size()) return given.shares[way].place;
   }
-  const Call* call = frame.outline.call_at(instruction.address);
-  if (call == nullptr || !call->callee.returns) return std::nullopt;
-  if (call->callee.entry) {
-    if (call->callee.stub && options_.runs_stubs) run_stub(frame, *call->callee.stub);
-    return call->callee.entry;
+  const Callee* callee = frame.outline.callee_of(instruction);
+  if (callee == nullptr || !callee->returns) return std::nullopt;
+  if (callee->entry) {
+    if (callee->stub && options_.runs_stubs) run_stub(frame, *callee->stub);
+    return callee->entry;
   }
   if (std::ranges::count(trace_.omitted_calls, place, &OmittedCall::place) == 0) {
-    trace_.omitted_calls.push_back({place, std::string(call->callee.symbol)});
+    trace_.omitted_calls.push_back({place, std::string(callee->symbol)});
   }
   return std::nullopt;
 }

@@ -124,7 +124,9 @@ Callee CalleeFinder::starting_at(CodeAddress entry) {
   } else if (symbol.ends_with("@plt")) {
     callee = named(entry, symbol, 0);
   } else {
-    callee.returns = !name_says_no_return(symbol, true) && has_way_out(entry, function.end);
+    callee.returns =
+        !name_says_no_return(symbol, true) &&
+        ((is_start && function.ends_plainly.get()) || has_way_out(entry, function.end));
     if (is_start) function.returns.set(callee.returns);
   }
   --depth_;

@@ -57,19 +57,25 @@ std::shared_ptr<const LoopTree> FlowGraphBuilder::build(const Extent& extent) {
 
 bool FlowGraphBuilder::may_loop(const Extent& extent) {
   scan(extent);
-  const bool goes_back = std::ranges::any_of(transfers_, [&](std::uint32_t index) {
+  const Function& function = extent.program->function_at(extent.section, extent.begin);
+  bool goes_back = false;
+  bool ends_plainly = false;
+  for (Flow before = Flow::next; const std::uint32_t index : transfers_) {
     const ScannedInstruction& step = steps_[index];
-    return step.flow == Flow::indirect_jump ||
-           (jumps_within(step, extent) && step.target <= step.address);
-  });
+    goes_back |= step.flow == Flow::indirect_jump ||
+                 (jumps_within(step, extent) && step.target <= step.address);
+    ends_plainly |= step.flow == Flow::ret && !is_call(before);
+    before = step.flow;
+  }
+  if (ends_plainly && function.end == extent.end) function.ends_plainly.set(true);
   if (!goes_back) tell_loops(extent, false);
   return goes_back;
 }
 
-FunctionFlow FlowGraphBuilder::flow_of(const Extent& function,
-                                       std::shared_ptr<const LoopTree> tree) {
+FunctionFlow FlowGraphBuilder::flow_of(const Extent& function, std::shared_ptr<const LoopTree> tree,
+                                       bool with_calls) {
   const Program& program = *function.program;
-  std::vector<Call> calls = calls_in(function, tree->graph());
+  std::vector<Call> calls = with_calls ? calls_in(function, tree->graph()) : std::vector<Call>();
   return {function.start(), function.end,
           program.symbol_of(program.function_at(function.section, function.begin)), std::move(tree),
           std::move(calls)};
@@ -83,10 +89,7 @@ std::vector<Call> FlowGraphBuilder::calls_in(const Extent& function, const FlowG
     const bool leaves = step.flow == Flow::indirect_jump
                             ? graph[block_at(graph, step.address)].successors.empty()
                             : jumps && !jumps_within(step, function);
-    // A call of the next instruction only reads the program counter.
-    const bool reads_pc = step.flow == Flow::call && !step.relocated && step.target == step.end() &&
-                          step.target < function.end;
-    if (leaves || (step.calls() && !reads_pc)) {
+    if (leaves || (step.calls() && !(step.reads_pc() && step.target < function.end))) {
       calls.push_back({step.address, leaves, callees_.callee_of(function.start(), step, &targets)});
     }
   };
@@ -152,7 +155,7 @@ FlowGraph FlowGraphBuilder::make_blocks(const Extent& extent) {
     ScannedInstruction& step = steps_[index];
     if (jumps_within(step, extent)) starts_[step.target - extent.begin] = jumped_to;
     // What follows a call that never returns is other code, which a jump or a table leads to.
-    if (step.flow == Flow::call && (step.relocated || step.target != step.end())) {
+    if (step.flow == Flow::call && !step.reads_pc()) {
       step.never_returns = !callees_.callee_of(extent.start(), step, nullptr).returns;
     }
   }

@@ -42,7 +42,8 @@ class FlowGraphBuilder {
   bool may_loop(const Extent& extent);
 
   // `tree` is of the extent that holds the function.
-  FunctionFlow flow_of(const Extent& function, std::shared_ptr<const LoopTree> tree);
+  FunctionFlow flow_of(const Extent& function, std::shared_ptr<const LoopTree> tree,
+                       bool with_calls = true);
   CodeDigest digest_of(const Extent& function);
 
   mc::Decoder& decoder() { return *decoder_; }

@@ -61,8 +61,7 @@ void add_called_functions(const CodeSection& section, std::vector<Function>& fun
     if (!undescribed.back()) continue;
     Scanner scanner(section, function.address, function.end, decoder);
     for (ScannedInstruction step; scanner.next(step);) {
-      // A call of the next instruction only reads the program counter.
-      if (step.flow == Flow::call && !step.relocated && step.target != step.end()) {
+      if (step.flow == Flow::call && !step.relocated && !step.reads_pc()) {
         targets.push_back(step.target);
       }
     }

@@ -46,8 +46,9 @@ struct Function {
   // Only a label of a listing starts it, and that may be a mere place in the code before.
   bool doubtful = false;
   bool is_resolver = false;
-  SharedAnswer returns;    // Never known of a stub or a resolver, which stands for other code.
-  SharedAnswer has_loops;  // As Code::has_loops().
+  SharedAnswer returns;       // Never known of a stub or a resolver, which stands for other code.
+  SharedAnswer ends_plainly;  // Known if it has a return that follows no call.
+  SharedAnswer has_loops;     // As Code::has_loops().
 };
 
 // An image with its code divided into functions. The image must outlive it.

@@ -1,7 +1,7 @@
 #include "input/image_code.h"
 
 #include <algorithm>
-#include <map>
+#include <unordered_map>
 
 #include "input/flow_graph.h"
 
@@ -15,28 +15,17 @@ class ImageCode final : public Code {
       : programs_(programs), instruments_(instruments), builder_(programs, decoder) {}
 
   std::shared_ptr<const FunctionFlow> function_at(CodeAddress place) override {
-    constexpr std::size_t most_kept = 256;  // So that a walk over a library stays small.
-    const Program& program = programs_[place.image];
-    const Function& function = holder_of(place);
-    const CodeAddress entry = place.at(function.address);
-    if (const auto known = functions_.find(entry); known != functions_.end()) return known->second;
-    if (functions_.size() == most_kept) functions_.clear();
+    return flow_at(place, true);
+  }
 
-    const bool is_covered = tree_ && extent_.program == &program &&
-                            extent_.section == place.section && extent_.begin <= function.address &&
-                            function.end <= extent_.end;
-    if (!is_covered) {
-      extent_ = extent_around(program, place.section, place.address);
-      tree_ = builder_.build(extent_);
-    }
-    const Extent own{&program, place.section, function.address, function.end};
-    return functions_[entry] = std::make_shared<const FunctionFlow>(builder_.flow_of(own, tree_));
+  std::shared_ptr<const FunctionFlow> graph_at(CodeAddress place) override {
+    return flow_at(place, false);
   }
 
   bool has_loops(CodeAddress place) override {
     const std::optional<bool> known = holder_of(place).has_loops.get();
     if (known) return *known;
-    const auto function = function_at(place);
+    const auto function = graph_at(place);
     if (const auto told = holder_of(place).has_loops.get()) return *told;
     // Its tree covers its neighbours too.
     const BlockIndex entry = block_at(function->tree->graph(), function->entry.address);
@@ -60,7 +49,7 @@ class ImageCode final : public Code {
     Callees callees;
     Scanner scanner(section, begin.address, end, builder_.decoder());
     for (ScannedInstruction step; scanner.next(step);) {
-      if (!step.calls()) continue;
+      if (!step.calls() || (step.reads_pc() && step.target < holder_of(begin).end)) continue;
       FlowGraph run;
       if (step.flow == Flow::indirect_call) run = {{.address = begin.address, .end = step.end()}};
       JumpTargets targets(section, run, builder_.decoder());
@@ -83,6 +72,33 @@ class ImageCode final : public Code {
   void finish(Block& block) override { builder_.decoder().finish(block); }
 
  private:
+  struct Known {
+    std::shared_ptr<const FunctionFlow> flow;
+    bool has_calls = false;
+  };
+
+  std::shared_ptr<const FunctionFlow> flow_at(CodeAddress place, bool with_calls) {
+    constexpr std::size_t most_kept = 256;  // So that a walk over a library stays small.
+    const Program& program = programs_[place.image];
+    const Function& function = holder_of(place);
+    if (functions_.size() == most_kept && !functions_.contains(&function)) functions_.clear();
+    Known& known = functions_[&function];
+    if (known.flow && (known.has_calls || !with_calls)) return known.flow;
+
+    const bool is_covered = tree_ && extent_.program == &program &&
+                            extent_.section == place.section && extent_.begin <= function.address &&
+                            function.end <= extent_.end;
+    if (!is_covered && !known.flow) {
+      extent_ = extent_around(program, place.section, place.address);
+      tree_ = builder_.build(extent_);
+    }
+    const Extent own{&program, place.section, function.address, function.end};
+    known = {std::make_shared<const FunctionFlow>(
+                 builder_.flow_of(own, known.flow ? known.flow->tree : tree_, with_calls)),
+             with_calls};
+    return known.flow;
+  }
+
   const Function& holder_of(CodeAddress place) const {
     return programs_[place.image].function_at(place.section, place.address);
   }
@@ -90,7 +106,7 @@ class ImageCode final : public Code {
   std::span<const Program> programs_;
   std::span<const Instruments> instruments_;
   FlowGraphBuilder builder_;
-  std::map<CodeAddress, std::shared_ptr<const FunctionFlow>> functions_;
+  std::unordered_map<const Function*, Known> functions_;
   Extent extent_;  // The latest, and its tree.
   std::shared_ptr<const LoopTree> tree_;
 };

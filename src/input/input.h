@@ -38,6 +38,7 @@ enum class Detail : std::uint8_t {
   full,
   brief,     // Its listing has no text, and lines only at its two ends.
   headline,  // It has no other paths.
+  named,     // Its choices have no places.
   bare,      // It has no names and no lines.
 };
 

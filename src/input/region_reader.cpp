@@ -143,7 +143,8 @@ class RegionReader {
     region_.entry = body.entry;
     region_.more_paths = region_.more_paths || found.more;
     region_.choices = choices_on(body, conditions, found.paths[0], [&](std::uint64_t address) {
-      return style_.detail == Detail::bare ? "" : place_name(program_, body.entry.section, address);
+      return style_.detail >= Detail::named ? ""
+                                            : place_name(program_, body.entry.section, address);
     });
     region_.is_graph = true;
     region_.has_inner_loops = body.has_inner_loops;

@@ -34,6 +34,8 @@ struct ScannedInstruction : mc::Step {
     return !relocated && (flow == Flow::jump || flow == Flow::conditional_jump);
   }
   bool calls() const { return is_call(flow); }
+  // As a call of the next instruction does, unless that is the last of its function.
+  bool reads_pc() const { return flow == Flow::call && !relocated && target == end(); }
 };
 
 // Steps through the instructions of [begin, end). Bytes that are none count as a trap.

@@ -1,7 +1,9 @@
 #include "predict/loop_ceiling.h"
 
 #include <algorithm>
+#include <array>
 #include <limits>
+#include <utility>
 #include <vector>
 
 namespace takt {
@@ -9,41 +11,93 @@ namespace {
 
 constexpr double unbounded = std::numeric_limits<double>::infinity();
 
-// From its delivery until its last result, with nothing else in the core.
-double cycles_alone(const Timing& timing, const Cpu& cpu) {
-  if (timing.stall_per_count != 0) return unbounded;
+struct SoleCost {
+  double hold = 0;     // For which it keeps all later instructions waiting.
+  double latency = 0;  // From then until its last result.
+};
+
+SoleCost cost_alone(const Timing& timing, const Cpu& cpu) {
+  if (timing.stall_per_count != 0) return {unbounded};
   float latency = timing.latency;
   for (const ResultTiming& result : timing.results) latency = std::max(latency, result.latency);
-  double cycles = std::max({timing.decoded_uops, timing.slots, 1}) + timing.stall;
-  cycles += timing.load_latency + latency;
+  SoleCost cost{std::max({timing.decoded_uops, timing.slots, 1}) + timing.stall,
+                timing.load_latency + latency};
   const auto hold = [&](const Uops& uops) {
-    for (const Uop& uop : uops) cycles += std::max(uop.cycles - 1, 0.0F);
+    for (const Uop& uop : uops) cost.hold += std::max(uop.cycles - 1, 0.0F);
   };
   hold(timing.uops);
   std::ranges::for_each(timing.alternatives, hold);
   if (timing.microcoded) {
-    cycles += std::max(cpu.front_end.microcode_switch_from_cache,
-                       cpu.front_end.microcode_switch_from_decoders);
+    cost.hold += std::max(cpu.front_end.microcode_switch_from_cache,
+                          cpu.front_end.microcode_switch_from_decoders);
   }
-  return cycles;
+  return cost;
 }
 
-// What its surroundings can add. A chain passes through a store once, however many loads read it.
-double mishap_cycles(const Instruction& instruction, const Cpu& cpu) {
-  const FrontEnd& front_end = cpu.front_end;
-  double cycles = std::max(instruction.forced_latency, 0);
-  if (instruction.has(Trait::store)) {
-    cycles += std::max(cpu.memory.failed_forwarding_latency,
-                       instruction.has(Trait::stack) ? 0 : cpu.memory.page_split_store_cycles);
+SoleCost worst_cost(Instruction& instruction, Isa isa, Model& model) {
+  // The code before it then chooses its timing, as RISC-V's vsetvli does.
+  if (instruction.timed_opcode != instruction.opcode) return {unbounded};
+  const Cpu& cpu = model.cpu();
+  SoleCost cost = cost_alone(model.timing(instruction, isa), cpu);
+  if (instruction.has(Trait::vector)) {
+    instruction.traits.add_if(!instruction.has(Trait::vex), Trait::dirty_upper_halves);
+    instruction.traits.add(Trait::changes_encoding);
+    const SoleCost other = cost_alone(model.timing(instruction, isa), cpu);
+    cost = {std::max(cost.hold, other.hold), std::max(cost.latency, other.latency)};
   }
+  cost.latency += std::max(instruction.forced_latency, 0);
+  const FrontEnd& front_end = cpu.front_end;
   if (instruction.has(Trait::length_changing_prefix)) {
-    cycles += front_end.length_changing_prefix_stall;
+    cost.hold += front_end.length_changing_prefix_stall;
   }
   if (instruction.flow != Flow::next) {
-    cycles += std::max({front_end.taken_branch_cycles, front_end.several_taken_branches_cycles,
-                        front_end.call_cycles, front_end.slow_target_cycles});
+    cost.hold += std::max({front_end.taken_branch_cycles, front_end.several_taken_branches_cycles,
+                           front_end.call_cycles, front_end.slow_target_cycles});
   }
-  return cycles;
+  return cost;
+}
+
+double mishap_cycles(const Cpu& cpu) {
+  return std::max(cpu.memory.failed_forwarding_latency, cpu.memory.page_split_store_cycles);
+}
+
+// On a core that starts one instruction at a time, in order, and is empty before and after. Nearly
+// all accesses are whole aligned words, whose forwarding cannot fail: only the others pay for that.
+double cycles_in_order(Block& block, Model& model) {
+  const double mishap = mishap_cycles(model.cpu());
+  const int word = block.isa->pointer_bytes;
+  std::array<float, Register::id_count> ready{};
+  double now = 0;
+  double end = 0;
+  double stored = 0;
+  bool has_new_store = true;
+  for (Instruction& instruction : block.instructions) {
+    SoleCost cost = worst_cost(instruction, block.isa, model);
+    for (const Read& read : instruction.reads) now = std::max<double>(now, ready[read.reg.id()]);
+    for (const MemoryAccess& access : instruction.accesses) {
+      if (access.loads) now = std::max(now, stored);
+      const bool is_wide = access.loads && access.bytes > word && !instruction.has(Trait::stack);
+      const bool is_odd = access.stores && access.bytes < word;
+      if (is_odd || (access.address.offset & (std::min<int>(access.bytes, word) - 1)) != 0 ||
+          (is_wide && std::exchange(has_new_store, false))) {
+        cost.hold += mishap;
+      }
+      has_new_store |= access.stores;
+    }
+    // A result may wait for the register's old value.
+    for (const Write& write : instruction.writes) {
+      now = std::max<double>(now, ready[write.reg.id()]);
+    }
+    now += cost.hold;
+    const double done = now + cost.latency - 1;
+    for (const Write& write : instruction.writes) {
+      const bool is_step = write.role == Write::Role::address && instruction.has(Trait::stack);
+      ready[write.reg.id()] = static_cast<float>(is_step ? now : done);
+    }
+    if (instruction.has(Trait::store)) stored = done + 1;
+    end = std::max({end, now, done, stored});
+  }
+  return end;
 }
 
 }  // namespace
@@ -53,8 +107,8 @@ bool LoopCeiling::is_below(const Body& loop, double cycles) {
   const bool can_miss = !conditions.data.elsewhere.value.is_l1() ||
                         !conditions.data.places.empty() || !conditions.branches.places.empty() ||
                         !conditions.calls.places.empty();
-  limit_ = cycles;
-  return !can_miss && !loop.blocks.empty() && loop.is_loop && longest_way(loop, 0) < cycles;
+  limit_ = cycles - mishap_cycles(predictor_.cpu());  // A pointer may be less than aligned.
+  return !can_miss && !loop.blocks.empty() && loop.is_loop && longest_way(loop, 0) < limit_;
 }
 
 double LoopCeiling::longest_way(const Body& body, int depth) {
@@ -66,8 +120,7 @@ double LoopCeiling::longest_way(const Body& body, int depth) {
     block_.instructions.clear();
     code_.decode(body.entry.at(block.address), block.end, block_.instructions);
     code_.finish(block_);
-    double end = starts[index];
-    for (Instruction& instruction : block_.instructions) end += instruction_cycles(instruction);
+    double end = starts[index] + cycles_in_order(block_, predictor_.model());
     Callees callees;
     if (block.has_call) callees = code_.callees_in(body.entry.at(block.address), block.end);
     if (block.successors.empty() && block.flow != Flow::next && block.flow != Flow::ret &&
@@ -101,25 +154,11 @@ double LoopCeiling::function_cycles(CodeAddress entry, int depth) {
   Known& known = functions_.try_emplace(entry, unbounded, 0).first->second;
   if (known.cycles != unbounded || limit_ <= worth_retrying * known.limit) return known.cycles;
   known.limit = limit_;  // So a way that leads back here is unbounded.
-  const auto function = code_.function_at(entry);
+  const auto function = code_.graph_at(entry);
   const BlockIndex first = block_at(function->tree->graph(), entry.address);
   // A cold part jumps into the middle of its function.
   if (first == no_block || function->entry != entry) return unbounded;
   return known.cycles = longest_way(function->tree->body_from(first), depth);
-}
-
-double LoopCeiling::instruction_cycles(Instruction& instruction) {
-  // The code before it then chooses its timing, as RISC-V's vsetvli does.
-  if (instruction.timed_opcode != instruction.opcode) return unbounded;
-  Model& model = predictor_.model();
-  const Cpu& cpu = model.cpu();
-  double cycles = cycles_alone(model.timing(instruction, block_.isa), cpu);
-  if (instruction.has(Trait::vector)) {
-    instruction.traits.add_if(!instruction.has(Trait::vex), Trait::dirty_upper_halves);
-    instruction.traits.add(Trait::changes_encoding);
-    cycles = std::max(cycles, cycles_alone(model.timing(instruction, block_.isa), cpu));
-  }
-  return cycles + mishap_cycles(instruction, cpu);
 }
 
 }  // namespace takt

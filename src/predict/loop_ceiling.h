@@ -23,7 +23,6 @@ class LoopCeiling {
   double longest_way(const Body& body, int depth);
   double callee_cycles(const Callee& callee, int depth);
   double function_cycles(CodeAddress entry, int depth);
-  double instruction_cycles(Instruction& instruction);
 
   struct Known {
     double cycles = 0;

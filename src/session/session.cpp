@@ -167,6 +167,7 @@ void Session::observe(const Profile& profile) {
   const ModuleProfile& module = required_module(profile, input_);
   conditions.merge(module.conditions);
   for (Worker& worker : workers_) worker = worker.under(conditions);
+  clones_.clear();
   weights_ = module.regions;
 }
 
@@ -212,6 +213,14 @@ std::size_t Session::threads() const {
   // A thread starts with cold caches of timings, which a few regions do not repay.
   constexpr std::size_t regions_per_thread = 32;
   return std::min(thread_count(jobs_), 1 + input_.region_count() / regions_per_thread);
+}
+
+Worker& Session::clone_for(std::size_t thread) const {
+  if (thread == clones_.size()) clones_.push_back(workers_.front().clone());
+  Predictor& predictor = clones_[thread].predictor();
+  predictor.skip_below(0);
+  if (input_.region_count() > 1) predictor.recall_runs();
+  return clones_[thread];
 }
 
 void Session::limit_lines_to(std::span<const std::size_t> only) const {

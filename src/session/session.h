@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <deque>
 #include <functional>
 #include <map>
 #include <optional>
@@ -71,15 +72,14 @@ class Session {
   }
 
   // Calls consume(render(index, result)) for each region in order. The analysis and `render` run on
-  // several threads, and `consume` on one at a time.
+  // several threads, and `consume` on one at a time. Calls must not overlap.
   template <typename Render, typename Consume>
   void analyze(const Parts& parts, Render render, Consume consume) const {
     const std::span<const std::size_t> only = parts.only;
     if (parts.listing != Detail::bare) limit_lines_to(only);
+    std::size_t started = 0;
     const auto make_worker = [&] {
-      Worker own = workers_.front().clone();
-      if (input_.region_count() > 1) own.predictor().recall_runs();
-      return [&, worker = std::move(own)](std::size_t place) mutable {
+      return [&, &worker = clone_for(started++)](std::size_t place) {
         if (parts.interruptible) stop_if_interrupted();
         const std::size_t index = only.empty() ? place : only[place];
         if (parts.least_cycles != nullptr && worker.rules_out(input_, index, *parts.least_cycles)) {
@@ -109,6 +109,7 @@ class Session {
 
  private:
   std::size_t threads() const;
+  Worker& clone_for(std::size_t thread) const;
   void limit_lines_to(std::span<const std::size_t> only) const;
   void load(Worker& worker, std::size_t index, Detail detail) const;
 
@@ -118,6 +119,7 @@ class Session {
   std::vector<int> alignments_;
   int jobs_;
   mutable SourceFiles sources_;
+  mutable std::deque<Worker> clones_;  // They keep what they have learnt for the next pass.
 };
 
 }  // namespace takt::session

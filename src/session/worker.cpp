@@ -63,13 +63,13 @@ Region& Worker::load(const Input& input, std::size_t index, Detail detail) {
     region_ = input.region(index, decoder(input.isa()), detail);
     if (region_.kind != Region::Kind::loop || conditions.branches.places.empty()) return region_;
     // A profile knows the likeliest path.
-    const auto tree = nests(input).code().function_at(region_.entry)->tree;
+    const auto tree = nests(input).code().graph_at(region_.entry)->tree;
     const LoopIndex loop = tree->loop_at(region_.entry.address);
     if (loop == no_loop) return region_;
     return region_ = input.region(tree->body_of(loop), conditions, decoder(input.isa()), detail);
   }
   const Nest nest = input.outer_nests()[index - input.region_count()];
-  const auto tree = nests(input).code().function_at(nest.entry)->tree;
+  const auto tree = nests(input).code().graph_at(nest.entry)->tree;
   const BlockIndex entry = block_at(tree->graph(), nest.entry.address);
   if (entry == no_block) fail("there is no code at {:#x}", nest.entry.address);
   const Body body = nest.is_loop ? tree->body_of(tree->loop_of(entry)) : tree->body_from(entry);

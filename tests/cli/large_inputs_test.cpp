@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 #include <gmock/gmock.h>
+#include <nlohmann/json.hpp>
 
 #include "helpers/program.h"
 #include "helpers/regions.h"
@@ -37,6 +38,54 @@ TEST(LargeInputs, AShortTableIsTheTopOfTheWholeOne) {
     }
     const std::string count = fmt::format("warning:in{}ofthese{}loops,thereareother", warned, rows);
     EXPECT_EQ(few.end()[-2].starts_with(count), warned > 0) << few.end()[-2];
+  }
+}
+
+// Each is slow in a way that its instructions alone do not show, and comes after many that are not.
+TEST(LargeInputs, AShortTableMissesNoLoopThatWaitsForAStore) {
+  const std::string others =
+      ".rept 200\n1: imul %rax, %rax; imul %rax, %rax; imul %rax, %rax; dec %rcx; jnz 1b\n.endr\n";
+  for (const std::string body :
+       {"mov (%rdi), %rax; mov %al, (%rdi)", "mov (%rdi), %rax; mov %rax, (%rdi); inc %rdi",
+        "mov (%rdi), %rax; mov %rax, 4(%rdi)", "movups (%rdi), %xmm0; movq %xmm0, (%rdi)"}) {
+    const std::string listing = others + "slow: " + body + "; dec %rcx; jnz slow\n";
+    const std::string table = run_takt({"-", "--cpu", "znver3", "--top", "1", "-j1"}, listing).out;
+    EXPECT_THAT(table, testing::HasSubstr(" slow")) << body;
+  }
+}
+
+// A run is recalled only for a loop that would run alike.
+TEST(LargeInputs, LikeLoopsGetWhatEachDoesAlone) {
+  std::vector<std::string> loops;
+  for (const char* body : {"imul %rax, %rax; imul %rbx, %rbx", "imul %rax, %rbx; imul %rbx, %rax",
+                           "imul %rdx, %rdx; imul %rsi, %rsi", "imul %rax, %rax; add %rax, %rax"}) {
+    for (const char* call : {"", "call g; "}) {
+      loops.push_back(fmt::format(".p2align 6; 1: {}; {}dec %rcx; jnz 1b\n", body, call));
+    }
+  }
+  const auto regions = [](const std::string& text) {
+    const std::string listing = "g: imul %rbx, %rbx; ret\nf:\n" + text;
+    return nlohmann::json::parse(
+        run_takt({"-", "--cpu", "znver3", "--json", "--summary"}, listing).out)["regions"];
+  };
+  const nlohmann::json together = regions(join(loops, ""));
+  for (std::size_t i = 0; i < loops.size(); ++i) {
+    EXPECT_EQ(together.at(i).at("cycles"), regions(loops[i]).at(0).at("cycles")) << loops[i];
+  }
+}
+
+// Threads search a large section in pieces of 4 MiB.
+TEST(LargeInputs, AMarkerIsFoundWhereverItLies) {
+  const TempFolder folder;
+  for (const int before : {0, 6}) {
+    const std::string source = folder.write(
+        "a.s", fmt::format(".fill (4 << 20) - {}, 1, 0xc3\nmov $111, %ebx; .byte 100, 103, 144\n"
+                           "imul %rax, %rax\nmov $222, %ebx; .byte 100, 103, 144\n",
+                           before));
+    run_tool({"gcc", "-c", "-o", folder.path("a.o"), source});
+    const ProcessResult result = run_takt({folder.path("a.o"), "--cpu", "znver3"});
+    EXPECT_THAT(result.out, testing::HasSubstr("3.00 cycles"));
+    EXPECT_THAT(result.out, testing::Not(testing::HasSubstr("warning")));
   }
 }
 

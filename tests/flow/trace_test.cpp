@@ -74,6 +74,24 @@ f: mov %rdx, %r8; and $-8, %r8
 .Lnext: lea (%rdi,%rdx,4), %rdi; dec %rsi; jne .Lrow
   ret)";
 
+// A ranking does not run the outer loop, unless a branch goes by what was set before that.
+TEST(Trace, AnOuterCounterDecidesNoBranchAndAConstantDoes) {
+  const auto instructions = [](std::string_view step) {
+    Traced nest(fmt::format(R"(
+f: xor %ebx, %ebx
+1: mov %rsi, %rcx
+2: test %rbx, %rbx; je 3f; imul %rax, %rax
+3: dec %rcx; jne 2b
+  {}; dec %rdx; jne 1b
+  ret)",
+                            step));
+    const Nest inner{nest.start_of(nest.tree().loops().back().header)};
+    return nest.maker.trace(inner, {}, {.enters_looping_callees = false}).steps.size();
+  };
+  EXPECT_EQ(instructions("add $4096, %rbx"), 5U);
+  EXPECT_EQ(instructions("nop"), 4U);
+}
+
 TEST(Trace, ASearchWithAFarLimitMakesTheAssumedTrips) {
   Traced search(R"(
 f: xor %eax, %eax
