@@ -74,9 +74,11 @@ struct Input::State {
           name, mc::read_object_file(name, *storage, storage, options.listing.isa), Origin::object,
           options);
     }
+    ListingOptions listing = options.listing;
+    listing.jobs = options.jobs;
     std::vector<mc::CodeImage> images;
     images.push_back(read_listing(
-        name, std::move(contents), options.listing,
+        name, std::move(contents), listing,
         text == Origin::listing ? options.compiler_flags : std::vector<std::string>()));
     return std::make_shared<State>(name, std::move(images), text, options);
   }

@@ -16,6 +16,7 @@
 #include "support/encoding.h"
 #include "support/error.h"
 #include "support/limits.h"
+#include "support/parallel.h"
 #include "support/progress.h"
 #include "support/text.h"
 #include "support/words.h"
@@ -163,6 +164,7 @@ std::variant<mc::CodeImage, std::string> try_readings(const std::string& name,
   std::vector<std::string> faults;
   for (const text::Reading& reading : readings) {
     text::Assembly assembly = text::normalise(name, contents, reading, options.include_folders);
+    if (!assembly.job.pool.uses.empty()) assembly.job.processes = thread_count(options.jobs);
     assembly.job.kept = options.assemblers;
     if (options.meanwhile) assembly.job.meanwhile = [&] { options.meanwhile(reading.isa); };
     assembly.job.skip_bad_lines = options.skip_bad_lines;

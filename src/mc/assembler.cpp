@@ -2,23 +2,17 @@
 
 #include <algorithm>
 #include <charconv>
-#include <memory>
+#include <span>
 #include <type_traits>
 #include <utility>
 
 #include <fmt/format.h>
-#include <llvm/MC/MCContext.h>
-#include <llvm/MC/MCObjectFileInfo.h>
-#include <llvm/MC/MCParser/MCAsmParser.h>
 #include <llvm/MC/MCParser/MCAsmParserExtension.h>
-#include <llvm/MC/MCParser/MCTargetAsmParser.h>
-#include <llvm/MC/TargetRegistry.h>
-#include <llvm/Support/SourceMgr.h>
-#include <llvm/Support/VirtualFileSystem.h>
 
 #include "mc/contained_llvm.h"
 #include "mc/gnu_relaxation.h"
 #include "mc/layout_streamer.h"
+#include "mc/text_parser.h"
 #include "support/contained.h"
 #include "support/limits.h"
 
@@ -74,6 +68,19 @@ T received(std::string_view bytes) {
 // As in ".at n7": LLVM reads a name several times faster than a number.
 constexpr std::string_view mark_directive = ".at";
 constexpr std::string_view optional_mark_directive = ".try";
+// As in ".pooled n7": so many of the pool's uses, which are encoded already, come next.
+constexpr std::string_view pooled_directive = ".pooled";
+
+void append_directive(std::string& text, std::string_view name, std::size_t number) {
+  const fmt::format_int digits(number);
+  text.append(name).append(" n").append(digits.data(), digits.size()) += '\n';
+}
+
+// What the text would take with all of its instructions, for the limits.
+std::size_t whole_size(const AssemblyJob& job) {
+  constexpr std::size_t usual_line = 32;
+  return job.text.size() + usual_line * job.pool.uses.size();
+}
 
 std::uint32_t mark_id(std::string_view name) {
   std::uint32_t id = 0;
@@ -107,56 +114,37 @@ std::string in_users_words(llvm::StringRef message) {
 class AssemblerRun : public llvm::MCAsmParserExtension {
  public:
   AssemblerRun(const AssemblyJob& job, ContainedChild& child)
-      : job_(job),
-        child_(child),
-        target_(Target::of(job.isa)),
-        subtarget_(*target_.permissive),
-        context_(target_.triple, target_.asm_info.get(), target_.registers.get(), &subtarget_,
-                 &sources_, &target_.options) {
-    for (const std::string& feature : job.features) {
-      subtarget_.ApplyFeatureFlag(feature);
-    }
-    sources_.setVirtualFileSystem(llvm::makeIntrusiveRefCnt<llvm::vfs::InMemoryFileSystem>());
-    sources_.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBuffer(job.text), {});
-    sources_.setDiagHandler([](const llvm::SMDiagnostic& diagnostic,
-                               void* run) { static_cast<AssemblerRun*>(run)->report(diagnostic); },
-                            this);
-    context_.setDiagnosticHandler(
+      : job_(job), child_(child), llvm_(job, job.text), pooled_(job.pool.uses) {
+    llvm_.on_error = [this](const llvm::SMDiagnostic& diagnostic) { report(diagnostic); };
+    llvm_.context.setDiagnosticHandler(
         [this](const llvm::SMDiagnostic& diagnostic, bool, const llvm::SourceMgr&, auto&) {
-          report(diagnostic);
+          if (diagnostic.getKind() == llvm::SourceMgr::DK_Error) report(diagnostic);
           attempt_.obstacles.push_back(mark_of(diagnostic).id);
         });
-    context_.setUseNamesOnTempLabels(true);
-    file_info_.reset(target_.registry_entry->createMCObjectFileInfo(context_, false));
-    context_.setObjectFileInfo(file_info_.get());
-    streamer_ = std::make_unique<LayoutStreamer>(target_, subtarget_, context_);
+    Initialize(*llvm_.parser);
+    for (const std::string_view name :
+         {mark_directive, optional_mark_directive, pooled_directive}) {
+      getParser().addDirectiveHandler(name,
+                                      {this, HandleDirective<AssemblerRun, &AssemblerRun::mark>});
+    }
   }
 
   void run() {
-    parser_.reset(llvm::createMCAsmParser(sources_, context_, *streamer_, *target_.asm_info));
-    llvm::MCAsmParser& parser = *parser_;
-    parser.setAssemblerDialect(job_.syntax == Syntax::intel ? 1 : 0);
-    target_parser_.reset(target_.registry_entry->createMCAsmParser(
-        subtarget_, parser, *target_.instructions, target_.options));
-    parser.setTargetParser(*target_parser_);
-    Initialize(parser);
-    for (const std::string_view name : {mark_directive, optional_mark_directive}) {
-      parser.addDirectiveHandler(name, {this, HandleDirective<AssemblerRun, &AssemblerRun::mark>});
-    }
-    parser.Run(/*NoInitialTextSection=*/false, /*NoFinalize=*/true);
+    LayoutStreamer& streamer = *llvm_.streamer;
+    llvm_.parse();
     is_parsed_ = true;
-    if (!context_.hadError()) {
-      streamer_->define_missing_labels(job_.is_whole_file);
-      if (job_.like_gnu_as) relax_as_gnu(streamer_->getAssembler());
-      streamer_->finish();
+    if (!llvm_.context.hadError()) {
+      streamer.define_missing_labels(job_.is_whole_file);
+      if (job_.like_gnu_as) relax_as_gnu(streamer.getAssembler());
+      streamer.finish();
     }
-    if (context_.hadError()) return hand_over();
+    if (llvm_.context.hadError()) return hand_over();
 
     attempt_.obstacles.clear();
-    if (const auto id = streamer_->mark_past(job_.text.size() + limits::generated_code_bytes)) {
+    if (const auto id = streamer.mark_past(whole_size(job_) + limits::generated_code_bytes)) {
       stop(Status::past_limit, {*id, too_much_code()});
     }
-    streamer_->collect(attempt_.assembled);
+    streamer.collect(attempt_.assembled);
     hand_over();
   }
 
@@ -164,17 +152,30 @@ class AssemblerRun : public llvm::MCAsmParserExtension {
   bool mark(llvm::StringRef name, llvm::SMLoc /*place*/) {
     llvm::StringRef id;
     if (getParser().parseIdentifier(id)) return TokError("unknown directive");
-    current_ = {mark_id(id), std::string_view(name) == optional_mark_directive};
-    child_.set_progress(current_.id);
-    streamer_->mark(current_.id);
+    if (std::string_view(name) == pooled_directive) {
+      emit_pooled(std::min<std::size_t>(mark_id(id), pooled_.size()));
+    } else {
+      current_ = {mark_id(id), std::string_view(name) == optional_mark_directive};
+      child_.set_progress(current_.id);
+      llvm_.streamer->mark(current_.id);
+    }
     return getParser().parseEOL();
+  }
+
+  void emit_pooled(std::size_t count) {
+    for (const InstructionPool::Use& use : pooled_.first(count)) {
+      llvm_.streamer->mark(use.mark);
+      llvm_.streamer->emitBytes(job_.pool.bytes(use.instruction));
+    }
+    pooled_ = pooled_.subspan(count);
   }
 
   // A fault found in layout belongs to the last mark before its place in the text.
   MarkLine mark_of(const llvm::SMDiagnostic& diagnostic) const {
-    const unsigned buffer = is_parsed_ ? sources_.FindBufferContainingLoc(diagnostic.getLoc()) : 0;
+    const llvm::SourceMgr& sources = llvm_.sources;
+    const unsigned buffer = is_parsed_ ? sources.FindBufferContainingLoc(diagnostic.getLoc()) : 0;
     if (buffer == 0) return current_;
-    std::string_view before(sources_.getMemoryBuffer(buffer)->getBufferStart(),
+    std::string_view before(sources.getMemoryBuffer(buffer)->getBufferStart(),
                             diagnostic.getLoc().getPointer());
     while (!before.empty()) {
       const std::size_t start = before.rfind('\n') + 1;
@@ -185,7 +186,6 @@ class AssemblerRun : public llvm::MCAsmParserExtension {
   }
 
   void report(const llvm::SMDiagnostic& diagnostic) {
-    if (diagnostic.getKind() != llvm::SourceMgr::DK_Error) return;
     const MarkLine place = mark_of(diagnostic);
     if (place.is_optional) return;
     std::vector<Assembled::Fault>& faults = attempt_.assembled.faults;
@@ -215,14 +215,8 @@ class AssemblerRun : public llvm::MCAsmParserExtension {
 
   const AssemblyJob& job_;
   ContainedChild& child_;
-  const Target& target_;
-  llvm::MCSubtargetInfo subtarget_;
-  llvm::SourceMgr sources_;
-  llvm::MCContext context_;
-  std::unique_ptr<llvm::MCObjectFileInfo> file_info_;
-  std::unique_ptr<LayoutStreamer> streamer_;
-  std::unique_ptr<llvm::MCAsmParser> parser_;
-  std::unique_ptr<llvm::MCTargetAsmParser> target_parser_;
+  TextParser<LayoutStreamer> llvm_;
+  std::span<const InstructionPool::Use> pooled_;  // Those still to come.
   MarkLine current_;
   bool is_parsed_ = false;
   Attempt attempt_;
@@ -247,15 +241,14 @@ void serve_assembly(std::string_view request, ContainedChild& child) {
 }
 
 ContainedResult run_assembler(AssemblyJob& job) {
-  Target::of(job.isa);  // Making it takes a lock, which the child must not.
   constexpr std::size_t small_text = std::size_t{64} * 1024;
-  if (job.kept == nullptr || job.text.size() > small_text) {
+  if (job.kept == nullptr || job.text.size() > small_text || !job.pool.uses.empty()) {
     const auto work = [&](ContainedChild& child) {
       AssemblerRun assembler(job, child);
       assembler.run();
       child.finish();  // Sooner than freeing it all.
     };
-    return run_llvm_contained(text_budget(job.text.size()), work, job.meanwhile);
+    return run_llvm_contained(text_budget(whole_size(job)), work, job.meanwhile);
   }
   std::string request;
   transfer(job, [&](const void* data, std::size_t size) {
@@ -274,6 +267,34 @@ Attempt attempt_assembly(AssemblyJob& job) {
   return received<Attempt>(result.output);
 }
 
+// Fills the gaps in the text, and keeps only the uses whose bytes are known.
+void splice_pool(AssemblyJob& job) {
+  std::string text;
+  std::size_t copied = 0;
+  std::size_t run = 0;
+  const auto copy_until = [&](std::size_t place) {
+    if (run != 0) append_directive(text, pooled_directive, std::exchange(run, 0));
+    text.append(job.text, copied, place - copied);
+    copied = place;
+  };
+  text.reserve(job.text.size() + job.text.size() / 2);
+  std::size_t kept = 0;
+  for (const InstructionPool::Use& use : job.pool.uses) {
+    const bool is_encoded = !job.pool.bytes(use.instruction).empty();
+    if (use.place != copied || !is_encoded) copy_until(use.place);
+    if (is_encoded) {
+      job.pool.uses[kept++] = use;
+      ++run;
+    } else {
+      append_mark(text, use.mark);
+      text += job.pool.line(use.instruction);
+    }
+  }
+  copy_until(job.text.size());
+  job.pool.uses.resize(kept);
+  job.text.swap(text);
+}
+
 // Blanks the line after each of the marks.
 void erase_statements(std::string& text, std::vector<std::uint32_t> marks) {
   std::ranges::sort(marks);
@@ -290,9 +311,7 @@ void erase_statements(std::string& text, std::vector<std::uint32_t> marks) {
 }  // namespace
 
 void append_mark(std::string& text, std::size_t id, bool is_optional) {
-  const fmt::format_int digits(id);
-  text.append(is_optional ? optional_mark_directive : mark_directive).append(" n");
-  text.append(digits.data(), digits.size()) += '\n';
+  append_directive(text, is_optional ? optional_mark_directive : mark_directive, id);
 }
 
 std::string too_much_code() {
@@ -305,6 +324,11 @@ std::string too_many_faults() {
 }
 
 Assembled assemble(AssemblyJob job) {
+  Target::of(job.isa);  // Making it takes a lock, which a child must not.
+  if (!job.pool.uses.empty()) {
+    job.pool.encode(job);
+    splice_pool(job);
+  }
   // Faults of parsing hide those of relaxation, which hide those of fixups.
   constexpr int most_attempts = 4;
   std::vector<Assembled::Fault> erased;

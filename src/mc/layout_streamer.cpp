@@ -208,6 +208,7 @@ void LayoutStreamer::collect(Assembled& result) {
     result.sections.back().alignment = section.getAlign().value();
     by_ordinal[section.getOrdinal()] = &result.sections.back();
   }
+  if (result.sections.size() == 1) result.sections[0].marks.reserve(marks_.size());
   for (const auto& [fragment, offset, id] : marks_) {
     if (Assembled::Section* section = by_ordinal[fragment->getParent()->getOrdinal()]) {
       section->marks.push_back({id, static_cast<std::uint32_t>(address_of({fragment, offset}))});

@@ -2,6 +2,7 @@
 #include <map>
 #include <optional>
 #include <set>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -52,6 +53,14 @@ class GnuReader {
       : reading_(reading), isa_(reading.isa->text()), files_(folders), assembly_(assembly) {}
 
   void read(std::string_view text) {
+    constexpr std::size_t bytes_worth_a_pool = std::size_t{64} * 1024;
+    pools_ = text.size() >= bytes_worth_a_pool;
+    if (pools_) {
+      constexpr std::size_t short_line = 16;
+      assembly_.items.reserve(text.size() / short_line);
+      assembly_.job.pool.uses.reserve(text.size() / short_line);
+      pooled_.reserve(text.size() / short_line / 4);
+    }
     read_lines(text, 0);
     if (assembly_.in_macro) assembly_.reject({}, "a .macro has no .endm");
     drop_unneeded_data();
@@ -62,6 +71,10 @@ class GnuReader {
     std::string_view text;
     std::string name;  // In lower case.
     std::string_view rest;
+  };
+  struct Pooled {
+    mc::InstructionPool::Index index = 0;
+    bool falls_through = false;
   };
   struct Sections {
     Contents current = Contents::code;
@@ -127,6 +140,10 @@ class GnuReader {
   }
 
   void read_statement(std::string_view text, std::size_t depth) {
+    if (const auto known = may_pool(depth) ? pooled_.find(text) : pooled_.end();
+        known != pooled_.end()) {
+      return read_pooled(text, known->second);
+    }
     Statement statement{.text = text, .rest = text};
     const auto quoted_name = take_quoted(statement.rest);
     const std::string_view first = quoted_name ? *quoted_name : take_word(statement.rest);
@@ -142,11 +159,22 @@ class GnuReader {
     } else if (first.starts_with('.')) {
       read_directive(statement, depth);
     } else {
-      read_instruction(statement);
+      read_instruction(statement, depth);
     }
   }
 
-  void read_instruction(const Statement& statement) {
+  bool may_pool(std::size_t depth) const {
+    return pools_ && depth == 0 && governed_ == 0 && !other_mode_ &&
+           sections_.current == Contents::code;
+  }
+
+  void read_pooled(std::string_view text, Pooled known) {
+    keep_data();
+    falls_through_ = known.falls_through;
+    assembly_.add_pooled(text, known.index);
+  }
+
+  void read_instruction(const Statement& statement, std::size_t depth) {
     if (other_mode_) {
       assembly_.reject(statement.text, fmt::format("this is {} code in a file that is read as {}: "
                                                    "assemble it, and give takt the object file",
@@ -157,11 +185,20 @@ class GnuReader {
     // A call that ends a function does not return, and nops may follow it.
     std::string_view text = statement.text;
     using enum IsaText::Role;
-    const IsaText::Role role =
-        reading_.has_loose_data ? isa_.role_of(to_lower(isa_.take_mnemonic(text))) : other;
-    falls_through_ = role == other || role == branch || role == address;
-    assembly_.add(contains(statement.text, "\\") ? Item::Kind::code : Item::Kind::instruction,
-                  statement.text, normalise_instruction(statement.text, reading_, assembly_));
+    const IsaText::Role role = isa_.role_of(to_lower(isa_.take_mnemonic(text)));
+    falls_through_ = !reading_.has_loose_data || role == other || role == branch || role == address;
+    const bool has_parameter = contains(statement.text, "\\");
+    const std::string normalised = normalise_instruction(statement.text, reading_, assembly_);
+    const int governs = isa_.instructions_governed(normalised);
+    if (may_pool(depth) && (role == other || role == nop || role == stop) && governs == 0 &&
+        !has_parameter && mc::InstructionPool::takes(normalised)) {
+      const Pooled known{assembly_.job.pool.add(normalised), falls_through_};
+      pooled_.emplace(statement.text, known);
+      return read_pooled(statement.text, known);
+    }
+    governed_ = std::max(governed_ - 1, governs);
+    assembly_.add(has_parameter ? Item::Kind::code : Item::Kind::instruction, statement.text,
+                  normalised);
   }
 
   void read_directive(Statement& statement, std::size_t depth) {
@@ -238,6 +275,7 @@ class GnuReader {
   }
 
   void read_control(Statement& statement, Directive kind) {
+    pools_ = false;  // Only the assembler knows which lines count, and how often.
     keep_data();
     assembly_.add(Item::Kind::directive, statement.text,
                   statement.name + " " + std::string(statement.rest));
@@ -293,7 +331,11 @@ class GnuReader {
     keep_data();
     falls_through_ |= own->is_code;
     reading_.syntax = own->syntax.value_or(reading_.syntax);
-    if (!own->is_code) return assembly_.add(Item::Kind::directive, statement.text, own->statement);
+    if (!own->is_code) {
+      if (pools_) assembly_.job.pool.add_setting(own->statement);
+      pooled_ = decltype(pooled_)();
+      return assembly_.add(Item::Kind::directive, statement.text, own->statement);
+    }
     assembly_.add(Item::Kind::code, statement.text,
                   normalise_operands(own->statement, reading_, assembly_));
   }
@@ -380,6 +422,10 @@ class GnuReader {
   std::string open_function_;
   bool has_ended_ = false;
   std::optional<Isa> other_mode_;
+
+  bool pools_ = false;
+  int governed_ = 0;  // As IsaText::instructions_governed().
+  std::unordered_map<std::string_view, Pooled> pooled_;  // Since the last setting.
 };
 
 }  // namespace

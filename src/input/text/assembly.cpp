@@ -97,6 +97,11 @@ void Assembly::add_optional(Item::Kind kind, std::string_view original,
   add_unmarked(normalised);
 }
 
+void Assembly::add_pooled(std::string_view original, mc::InstructionPool::Index instruction) {
+  job.pool.uses.push_back({job.text.size(), static_cast<std::uint32_t>(items.size()), instruction});
+  items.emplace_back(statement_item(Item::Kind::instruction, original)).line = line;
+}
+
 void Assembly::add_bytes(Item::Kind kind, std::string_view original, ByteView bytes) {
   constexpr std::string_view digits = "0123456789abcdef";
   mark(statement_item(kind, original));

@@ -64,6 +64,7 @@ class Assembly {
   void add(Item::Kind kind, std::string_view original, std::string_view normalised);
   // The same, for a statement that is left out if LLVM rejects it.
   void add_optional(Item::Kind kind, std::string_view original, std::string_view normalised);
+  void add_pooled(std::string_view original, mc::InstructionPool::Index instruction);
   void add_bytes(Item::Kind kind, std::string_view original, ByteView bytes);
   // An item of a run. It takes its bytes from elsewhere, and tells LLVM nothing.
   void add_piece(Item::Kind kind, std::string_view original, Piece piece);
