@@ -64,36 +64,60 @@ bool was_seen_to_overlap(const Subject& subject) {
   });
 }
 
-std::vector<Advice> advise(const Subject& actual, const Explanation& explanation,
-                           Predictor& predictor, AdviceAids* aids) {
-  const RegionSummary& summary = explanation.summary;
-  const DataLevels levels(actual, explanation.data.streams, predictor);
-  const Subject& subject = levels.in_l1();
+// In a large region, only what is near the bottleneck is tried.
+Subject without_idle_chains(Subject subject) {
+  const Bounds& bounds = subject.prediction.bounds;
+  if (subject.lowered.ops.size() > most_ops_for_every_limit &&
+      4 * bounds.dependence <= bounds.cycles()) {
+    subject.chains.clear();
+  }
+  return subject;
+}
+
+}  // namespace
+
+Advising::Advising(Subject subject, const StreamSet& streams, Predictor& predictor,
+                   DataMover::KnownWaits& known)
+    : actual_(without_idle_chains(std::move(subject))),
+      levels_(actual_, streams, predictor, known) {}
+
+std::vector<Task> Advising::trials() {
+  const Subject& subject = levels_.in_l1();
+  if (makes_call(subject.region.block)) return {};  // A callee may use any register.
+  std::vector advisers{unmix_encodings,   unfold_shift_sources, move_off_boundary, align_loop,
+                       replace_microcode, avoid_division,       split_reductions,  unroll_loop};
+  // These leave the front end all its work.
+  if (subject.prediction.cycles >= least_advised_speedup * subject.prediction.bounds.frontend) {
+    advisers.insert(advisers.end(), {keep_in_register, mend_failed_forwards,
+                                     break_false_dependences, align_accesses});
+  }
+  tried_.resize(advisers.size());
+  std::vector<Task> tasks;
+  tasks.reserve(advisers.size());
+  for (const auto adviser : advisers) {
+    tasks.emplace_back([&subject, adviser, &result = tried_[tasks.size()]](Predictor& predictor) {
+      result = adviser(subject, predictor);
+    });
+  }
+  return tasks;
+}
+
+std::vector<Advice> Advising::finish(const RegionSummary& summary, Predictor& predictor,
+                                     AdviceAids* aids) {
+  const Subject& subject = levels_.in_l1();
   const auto in_l1 = [&](double cycles) {
-    return subject.prediction.cycles + std::max(cycles - actual.prediction.cycles, 0.0);
+    return subject.prediction.cycles + std::max(cycles - actual_.prediction.cycles, 0.0);
   };
   AdviceList list;
   const auto offer_for_core = [&](std::optional<Advice> advice) {
     if (!advice || advice->cycles <= 0) return;
-    levels.carry(*advice, in_l1(summary.cycles()) - subject.prediction.cycles);
+    levels_.carry(*advice, in_l1(summary.cycles()) - subject.prediction.cycles);
     list.offer(std::move(advice));
   };
-  // These edit the loop's own instructions. A callee may use any register.
-  if (!makes_call(subject.region.block)) {
-    for (const auto adviser :
-         {split_reductions, move_off_boundary, align_loop, replace_microcode, avoid_division,
-          unroll_loop, unmix_encodings, unfold_shift_sources}) {
-      offer_for_core(adviser(subject, predictor));
-    }
-    // These leave the front end all its work.
-    if (subject.prediction.cycles >= least_advised_speedup * subject.prediction.bounds.frontend) {
-      for (const auto adviser :
-           {keep_in_register, mend_failed_forwards, break_false_dependences, align_accesses}) {
-        offer_for_core(adviser(subject, predictor));
-      }
-    }
-    list.offer(bypass_caches(levels));
-    list.offer(use_huge_pages(levels));
+  for (std::optional<Advice>& advice : tried_) offer_for_core(std::move(advice));
+  if (!tried_.empty()) {
+    list.offer(bypass_caches(levels_));
+    list.offer(use_huge_pages(levels_));
   }
   if (aids == nullptr) return list.finish();
   const bool bases_alias = subject.lowered.assumptions.conditions.bases_alias.value;
@@ -103,7 +127,7 @@ std::vector<Advice> advise(const Subject& actual, const Explanation& explanation
     list.drop<advice::Accumulators, advice::Unroll>();
     return list.finish();
   }
-  Study study{levels, subject, predictor, *aids, *kernel, summary.source, in_l1(summary.cycles())};
+  Study study{levels_, subject, predictor, *aids, *kernel, summary.source, in_l1(summary.cycles())};
   if (summary.unpredictable_cycles)
     study.unpredictable_cycles = in_l1(*summary.unpredictable_cycles);
   for (const auto adviser : {drop_errno, vectorize_loop, reassociate_chain, remove_branches}) {
@@ -117,18 +141,6 @@ std::vector<Advice> advise(const Subject& actual, const Explanation& explanation
   for (const auto adviser : {interchange_loops, block_loops, prefetch_ahead})
     list.offer(adviser(study));
   return list.finish();
-}
-
-}  // namespace
-
-std::vector<Advice> advice_for(Subject subject, const Explanation& explanation,
-                               Predictor& predictor, AdviceAids* aids) {
-  const Bounds& bounds = subject.prediction.bounds;
-  if (subject.lowered.ops.size() > most_ops_for_every_limit &&
-      4 * bounds.dependence <= bounds.cycles()) {
-    subject.chains.clear();
-  }
-  return advise(subject, explanation, predictor, aids);
 }
 
 }  // namespace takt

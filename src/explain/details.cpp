@@ -164,6 +164,17 @@ ExplainedChain::Route route_of(const LoweredBlock& lowered, const Chain& chain) 
 
 }  // namespace
 
+void add_instructions(const Region& region, Explanation& explanation) {
+  explanation.instructions.reserve(region.listing.size());
+  for (const Instruction& instruction : region.block.instructions) {
+    const ListedInstruction& listed = region.listing[explanation.instructions.size()];
+    explanation.instructions.push_back({.listed = listed,
+                                        .address = instruction.address,
+                                        .opcode = instruction.name,
+                                        .accesses_memory = !instruction.accesses.empty()});
+  }
+}
+
 void add_details(const Subject& subject, Explanation& explanation) {
   const LoweredBlock& lowered = subject.lowered;
   Costs costs(lowered);
@@ -172,20 +183,16 @@ void add_details(const Subject& subject, Explanation& explanation) {
   explanation.pressure = costs.total_pressure();
   explanation.port_groups = port_groups(lowered);
   explanation.critical_path = path.latency;
-  explanation.instructions.reserve(lowered.ops.size());
   for (std::size_t index = 0; index < lowered.ops.size(); ++index) {
     const Op& op = lowered.ops[index];
     explanation.uops += op.slots;
-    explanation.instructions.push_back({.listed = subject.region.listing[index],
-                                        .address = op.instruction->address,
-                                        .opcode = op.instruction->name,
-                                        .accesses_memory = !op.instruction->accesses.empty(),
-                                        .uops = op.slots,
-                                        .latency = op_latency(lowered, op),
-                                        .cost = costs.of(op),
-                                        .on_critical_path = path.on_path[index],
-                                        .critical_latency = path.latency_by_op[index],
-                                        .notes = op_notes(lowered, index)});
+    ExplainedInstruction& instruction = explanation.instructions[index];
+    instruction.uops = op.slots;
+    instruction.latency = op_latency(lowered, op);
+    instruction.cost = costs.of(op);
+    instruction.on_critical_path = path.on_path[index];
+    instruction.critical_latency = path.latency_by_op[index];
+    instruction.notes = op_notes(lowered, index);
   }
   for (const Chain& chain : subject.chains) {
     explanation.chains.push_back(

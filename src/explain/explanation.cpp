@@ -9,6 +9,7 @@
 #include "flow/streams.h"
 #include "predict/kind.h"
 #include "support/library_source.h"
+#include "support/parallel.h"
 
 namespace takt {
 namespace {
@@ -42,23 +43,22 @@ std::uint32_t starting_line(const Region& region) {
   return std::find_if(region.listing.rbegin(), region.listing.rend(), has_line)->line;
 }
 
-// Gives the likeliest path, lowered. The others go first, since each lowering replaces the last.
-const LoweredBlock& summarize_into(const Region& region, Predictor& predictor,
-                                   RegionSummary& summary) {
+// Of the paths but the likeliest. They go first, since each lowering replaces the last.
+std::vector<double> cycles_of_other_paths(const Region& region, Predictor& predictor) {
   std::vector<double> cycles;
   for (const Block& path : region.other_paths) {
     if (makes_call(path) && !makes_call(region.block)) continue;
     cycles.push_back(predictor.predict(path).cycles);
   }
-  const std::size_t with_calls = region.other_paths.size() - cycles.size();
+  return cycles;
+}
 
-  const LoweredBlock& lowered = predictor.lower(region.block);
-  summary = identify(region);
-  summary.prediction = predictor.predict(lowered);
+// For a summary that has its prediction and its warnings.
+void conclude(const Region& region, const LoweredBlock& lowered, std::vector<double> cycles,
+              Predictor& predictor, RegionSummary& summary) {
   summary.limit = limit_of(summary.prediction, predictor.cpu());
-  add_warnings(region, lowered, summary);
-
   if (!region.other_paths.empty() || !region.choices.empty()) {
+    const std::size_t with_calls = region.other_paths.size() - cycles.size();
     cycles.push_back(summary.prediction.cycles);
     summary.paths = PathRange{.choices = region.choices,
                               .fewest_cycles = std::ranges::min(cycles),
@@ -68,7 +68,21 @@ const LoweredBlock& summarize_into(const Region& region, Predictor& predictor,
                               .with_calls = with_calls};
   }
   set_interval(kinds_of(lowered, summary.prediction), predictor.model(), summary);
-  return lowered;
+}
+
+// The calling thread takes the first, with `predictor`. Others get clones.
+void run_tasks(const std::vector<Task>& tasks, Predictor& predictor, std::size_t threads) {
+  std::vector<Predictor> clones;
+  while (clones.size() + 1 < threads) clones.push_back(predictor.clone());
+  std::size_t started = 0;
+  const auto make_worker = [&] {
+    Predictor& own = started++ == 0 ? predictor : clones[started - 2];
+    return [&tasks, &own](std::size_t index) {
+      tasks[index](own);
+      return true;
+    };
+  };
+  parallel_map(tasks.size(), threads, make_worker, [](std::size_t, bool) {});
 }
 
 std::optional<Timeline> short_timeline(const LoweredBlock& lowered) {
@@ -77,6 +91,17 @@ std::optional<Timeline> short_timeline(const LoweredBlock& lowered) {
   if (lowered.ops.size() > most_ops) return {};
   const int iterations = static_cast<int>(std::clamp<std::size_t>(rows / lowered.ops.size(), 2, 8));
   return record_timeline(lowered, {iterations, 0}, iterations);
+}
+
+void add_views(const Subject& subject, const ExplainOptions& options, Explanation& explanation) {
+  if (subject.region.block.is_loop) {
+    const Streams streams = work_of(explanation.data.streams);
+    if (streams.dense) explanation.bytes = streams.bytes;
+  }
+  if (options.graph) explanation.dependences = dependence_graph(subject);
+  if (options.timeline) explanation.timeline = record_timeline(subject.lowered, *options.timeline);
+  if (options.short_timeline) explanation.timeline = short_timeline(subject.lowered);
+  if (options.statistics) explanation.statistics = gather_statistics(subject.lowered);
 }
 
 }  // namespace
@@ -120,47 +145,81 @@ RegionSummary identify(const Region& region) {
 }
 
 RegionSummary summarize(const Region& region, Predictor& predictor, bool levels) {
-  RegionSummary summary;
-  const LoweredBlock& lowered = summarize_into(region, predictor, summary);
-  if (levels) summary.levels = find_levels(lowered, summary.prediction, predictor, nullptr, false);
+  std::vector<double> others = cycles_of_other_paths(region, predictor);
+  const LoweredBlock& lowered = predictor.lower(region.block);
+  RegionSummary summary = identify(region);
+  summary.prediction = predictor.predict(lowered);
+  add_warnings(region, lowered, summary);
+  conclude(region, lowered, std::move(others), predictor, summary);
+  if (!levels) return summary;
+  summary.levels =
+      find_levels(lowered, summary.prediction, predictor.streams_of(region.block), predictor);
   return summary;
 }
 
 Explanation explain(const Region& region, Predictor& predictor, const ExplainOptions& options,
                     AdviceAids* aids, const std::function<void(RegionSummary&)>& add_nest) {
+  // Each further thread costs a copy of the block and of its plan.
+  constexpr std::size_t most_threads = 4;
+  const bool is_large = region.block.instructions.size() > most_ops_for_every_limit;
+  const std::size_t threads = is_large ? std::min(options.threads, most_threads) : 1;
   Explanation explanation{.isa = region.block.isa, .syntax = region.syntax};
-  const LoweredBlock& lowered = summarize_into(region, predictor, explanation.summary);
-  Subject subject{region, lowered, explanation.summary.prediction, loop_carried_chains(lowered)};
+  RegionSummary& summary = explanation.summary;
+  DataDetails& data = explanation.data;
+  std::vector<double> others = cycles_of_other_paths(region, predictor);
 
-  add_details(subject, explanation);
-  add_cause(subject, explanation);
-  explanation.summary.levels =
-      find_levels(lowered, subject.prediction, predictor, &explanation.data, options.size_curve);
-  if (region.block.is_loop) {
-    const Streams streams = work_of(explanation.data.streams);
-    if (streams.dense) explanation.bytes = streams.bytes;
-  }
-  if (options.graph) explanation.dependences = dependence_graph(subject);
-  const bool tries_changes = options.what_ifs && !region.has_inner_loops;
-  if (tries_changes) {
-    if (const auto doubt = placement_doubt(subject, predictor)) {
-      explanation.summary.warnings.push_back(*doubt);
-    }
-    explanation.what_ifs = what_ifs(subject, predictor);
-  }
-  if (options.timeline) explanation.timeline = record_timeline(lowered, *options.timeline);
-  if (options.short_timeline) explanation.timeline = short_timeline(lowered);
-  if (options.statistics) explanation.statistics = gather_statistics(lowered);
+  std::optional<AddressTracer> tracer;
+  std::span<const TracedAccess> trace;
+  const LoweredBlock* lowered = nullptr;
+  const auto survey = [&] {
+    summary = identify(region);
+    add_instructions(region, explanation);
+    StreamSet streams = predictor.streams_of(region.block);
+    if (!streams.streams.empty()) data.streams = std::move(streams);
+  };
+  side_by_side(threads, survey, [&] {
+    if (is_large) trace = tracer.emplace().trace(region.block, predictor.assumptions().conditions);
+    lowered = &predictor.lower(region.block, trace);
+  });
 
-  if (add_nest) add_nest(explanation.summary);
-  if (explanation.summary.nest) {
+  Subject subject{.region = region, .lowered = *lowered, .trace = trace};
+  const auto describe = [&] {
+    add_warnings(region, *lowered, summary);
+    subject.chains = loop_carried_chains(*lowered);
+    add_details(subject, explanation);
+  };
+  side_by_side(threads, describe, [&] { subject.prediction = predictor.predict(*lowered); });
+  summary.prediction = subject.prediction;
+  conclude(region, *lowered, std::move(others), predictor, summary);
+
+  DataMover::KnownWaits waits;
+  std::optional<Advising> advising;
+  std::vector<Task> tasks;
+  if (options.what_ifs && !region.has_inner_loops) {
+    tasks = advising.emplace(subject, data.streams, predictor, waits).trials();
+    tasks.emplace(tasks.begin() + (tasks.empty() ? 0 : 1),
+                  [&](Predictor& own) { explanation.what_ifs = what_ifs(subject, own); });
+    tasks.emplace_back([&](Predictor& own) {
+      if (const auto doubt = placement_doubt(subject, own)) summary.warnings.push_back(*doubt);
+    });
+  }
+  tasks.emplace_back([&](Predictor& own) {
+    summary.levels = find_levels(*lowered, subject.prediction, data.streams, own, &data,
+                                 options.size_curve, &waits);
+  });
+  tasks.emplace_back([&](Predictor&) { add_cause(subject, explanation); });
+  tasks.emplace_back([&](Predictor&) { add_views(subject, options, explanation); });
+  run_tasks(tasks, predictor, threads);
+
+  if (add_nest) add_nest(summary);
+  if (summary.nest) {
     // These are of its own instructions alone, and would contradict its levels.
-    explanation.data.curve.clear();
-    explanation.data.roofline = {};
+    data.curve.clear();
+    data.roofline = {};
   }
-  if (!tries_changes) return explanation;
-  if (lowered.block != &region.block) predictor.lower(region.block);
-  explanation.advice = advice_for(std::move(subject), explanation, predictor, aids);
+  if (!advising) return explanation;
+  if (lowered->block != &region.block) predictor.lower(region.block, trace);
+  explanation.advice = advising->finish(summary, predictor, aids);
   return explanation;
 }
 

@@ -229,6 +229,7 @@ struct ExplainOptions {
   bool short_timeline = false;  // Instead: a few whole iterations, unless the region is large.
   bool statistics = false;
   bool size_curve = false;
+  std::size_t threads = 1;  // That a large region may use.
 };
 
 RegionSummary identify(const Region& region);  // With nothing that is predicted.

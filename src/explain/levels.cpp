@@ -2,9 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <utility>
 
-#include "predict/caches/data_mover.h"
 #include "predict/caches/misses.h"
 
 namespace takt {
@@ -76,9 +74,10 @@ Levels levels_of(ByLevel<Prediction> moved, const Prediction& own,
 }
 
 std::optional<Levels> find_levels(const LoweredBlock& lowered, const Prediction& prediction,
-                                  Predictor& predictor, DataDetails* details, bool with_curve) {
+                                  const StreamSet& streams, Predictor& predictor,
+                                  DataDetails* details, bool with_curve,
+                                  DataMover::KnownWaits* known) {
   const Hierarchy& caches = lowered.cpu->caches;
-  StreamSet streams = predictor.streams_of(*lowered.block);
   if (streams.streams.empty()) return std::nullopt;
 
   std::optional<LoweredBlock> without_waits;
@@ -87,7 +86,7 @@ std::optional<Levels> find_levels(const LoweredBlock& lowered, const Prediction&
     remove_misses(without_waits.emplace(lowered));
     in_l1 = predictor.predict(*without_waits);
   }
-  DataMover mover(without_waits ? *without_waits : lowered, in_l1);
+  DataMover mover(without_waits ? *without_waits : lowered, in_l1, known);
 
   const DataPlace& place = lowered.assumptions.conditions.data.elsewhere.value;
   ByLevel<Prediction> moved;
@@ -101,7 +100,6 @@ std::optional<Levels> find_levels(const LoweredBlock& lowered, const Prediction&
     details->roofline = roofline_of(lowered, in_l1.cycles, moved[MemoryLevel::memory].data);
     details->reuse = reuse_limits(streams, caches);
     if (with_curve) details->curve = size_curve(mover, streams, caches);
-    details->streams = std::move(streams);
   }
   return levels_of(moved, prediction, lowered.assumptions.conditions.data, caches);
 }

@@ -6,6 +6,7 @@
 
 #include "flow/conditions.h"
 #include "flow/streams.h"
+#include "predict/caches/data_mover.h"
 #include "predict/caches/placement.h"
 #include "predict/predictor.h"
 
@@ -57,8 +58,10 @@ Levels levels_of(ByLevel<Prediction> moved, const Prediction& own,
                  const ConditionTable<DataPlace>& data, const Hierarchy& caches);
 
 // None if the block has no stream. `prediction` is the one for `lowered`, wherever its data is.
-// Also fills in `details`, unless that is null.
+// Also fills in `details` but for its streams, unless that is null.
 std::optional<Levels> find_levels(const LoweredBlock& lowered, const Prediction& prediction,
-                                  Predictor& predictor, DataDetails* details, bool with_curve);
+                                  const StreamSet& streams, Predictor& predictor,
+                                  DataDetails* details = nullptr, bool with_curve = false,
+                                  DataMover::KnownWaits* known = nullptr);
 
 }  // namespace takt

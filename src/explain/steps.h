@@ -1,7 +1,10 @@
 #pragma once
 
+#include <functional>
+#include <optional>
 #include <vector>
 
+#include "explain/advice/data_levels.h"
 #include "explain/explanation.h"
 #include "explain/subject.h"
 
@@ -9,7 +12,10 @@
 // users know: instructions.
 namespace takt {
 
-// Fills in the instructions, the port pressure, the critical path and the chains.
+// Lists the instructions, with what needs no CPU.
+void add_instructions(const Region& region, Explanation& explanation);
+
+// Fills in the rest of those, the port pressure, the critical path and the chains.
 void add_details(const Subject& subject, Explanation& explanation);
 
 // Fills in the bounds and the cause, and blames instructions.
@@ -21,8 +27,24 @@ std::vector<Dependence> dependence_graph(const Subject& subject);
 // then each of the others alone.
 std::vector<WhatIf> what_ifs(const Subject& subject, Predictor& predictor);
 
+// Work that needs only a predictor of its own, and so can go on beside other such work.
+using Task = std::function<void(Predictor&)>;
+
 // Tries each change that it knows on a copy of the region, and keeps those that gain.
-std::vector<Advice> advice_for(Subject subject, const Explanation& explanation,
-                               Predictor& predictor, AdviceAids* aids);
+class Advising {
+ public:
+  Advising(Subject subject, const StreamSet& streams, Predictor& predictor,
+           DataMover::KnownWaits& known);
+
+  // The changes to the loop's own instructions. The slowest to try comes first.
+  std::vector<Task> trials();
+  // For after those have run.
+  std::vector<Advice> finish(const RegionSummary& summary, Predictor& predictor, AdviceAids* aids);
+
+ private:
+  Subject actual_;
+  DataLevels levels_;
+  std::vector<std::optional<Advice>> tried_;
+};
 
 }  // namespace takt

@@ -15,6 +15,7 @@
 #include "support/error.h"
 #include "support/file.h"
 #include "support/mapped_file.h"
+#include "support/parallel.h"
 
 namespace takt {
 namespace {
@@ -63,6 +64,7 @@ struct Input::State {
     }
     if (!selects) return;
     selected = select_regions(programs, name, options, warnings);
+    has_spare_thread = selected.regions.size() == 1 && thread_count(options.jobs) > 1;
   }
 
   // An object file, or else text of the given origin.
@@ -89,6 +91,7 @@ struct Input::State {
   Selected selected;
   Diagnostics warnings;
   bool literal;
+  bool has_spare_thread = false;  // While a region is read.
   bool from_source = false;
   std::shared_ptr<const MappedFile> mapping;  // If the images point into it.
 };
@@ -195,7 +198,8 @@ CodeAddress Input::region_entry(std::size_t index) const {
 Region Input::region(std::size_t index, mc::Decoder& decoder, Detail detail) const {
   const Selection& selection = state_->selected.regions.at(index);
   const auto image = static_cast<std::size_t>(selection.program - state_->programs.data());
-  return read_region(selection, state_->instruments[image], {detail, state_->literal}, decoder);
+  return read_region(selection, state_->instruments[image],
+                     {detail, state_->literal, state_->has_spare_thread}, decoder);
 }
 
 Region Input::region(const Body& body, const Conditions& conditions, mc::Decoder& decoder,

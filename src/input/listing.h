@@ -19,7 +19,7 @@ struct ListingOptions {
   std::optional<Isa> isa;        // Detected if absent.
   std::optional<Syntax> syntax;  // Detected if absent.
   std::vector<std::string> include_folders;
-  int jobs = 1;  // As InputOptions::jobs.
+  int jobs = 1;                              // As InputOptions::jobs.
   bool skip_bad_lines = false;               // Each then becomes a warning instead of an error.
   mc::KeptAssemblers* assemblers = nullptr;  // For a caller with many small texts.
   // Perhaps called while the assembler works, with the ISA that it tries. It must not throw.

@@ -9,12 +9,24 @@
 #include "mc/demangle.h"
 #include "support/error.h"
 #include "support/limits.h"
+#include "support/prefault.h"
 
 namespace takt {
 namespace {
 
 bool is_direct_jump(const Instruction& instruction) {
   return instruction.flow == Flow::jump || instruction.flow == Flow::conditional_jump;
+}
+
+// Of a text, the statement that holds the instruction. Mostly that is the `next` after the last.
+const mc::CodeImage::Statement* statement_at(const CodeSection& section,
+                                             const Instruction& instruction, std::size_t& next) {
+  const auto& statements = section.statements;
+  const auto* found = next < statements.size() && statements[next].address == instruction.address
+                          ? &statements[next]
+                          : entry_before(statements, instruction.address);
+  if (found != nullptr) next = found - statements.data() + 1;
+  return found;
 }
 
 // Instructions at their true addresses, each with its section.
@@ -60,6 +72,9 @@ class RegionReader {
         std::min<std::size_t>(room_for_instructions(bytes), limits::region_instructions) + 1;
     code.instructions.reserve(room);
     code.sections.reserve(room);
+    const std::size_t likely_bytes = room * 3 / 4 * sizeof(Instruction);
+    const auto pages =
+        prefault(code.instructions.data(), style_.has_spare_thread ? likely_bytes : 0);
     for (const auto& [section, begin, end] : route) {
       for (std::uint64_t address = begin; address < end;) {
         Instruction& instruction = code.instructions.emplace_back();
@@ -209,7 +224,8 @@ class RegionReader {
   }
 
   void read_listed() {
-    DecodedCode code = decode(without_padding(selection_.listed));
+    const Route whole = without_padding(selection_.listed);
+    DecodedCode code = decode(whole);
     const std::optional<CodeRange> loop = closed_loop(code);
     if (loop) {
       // The nops that align a label inside a loop are executed.
@@ -218,7 +234,9 @@ class RegionReader {
         route.push_back(
             {range.section, std::max(range.begin, loop->begin), std::min(range.end, loop->end)});
       }
-      code = decode(style_.literal ? without_padding(route) : route);
+      if (style_.literal) route = without_padding(route);
+      const auto ends = [](const CodeRange& one) { return std::pair(one.begin, one.end); };
+      if (!std::ranges::equal(route, whole, {}, ends, ends)) code = decode(route);
     }
     describe(code);
     const auto inner_jumps =
@@ -253,14 +271,15 @@ class RegionReader {
     region_.link_alignment = image_.sections[section].link_alignment;
     region_.listing.resize(code.instructions.size());
     if (style_.detail == Detail::bare) return;
+    std::size_t next = 0;
     for (std::size_t i = 0; i < code.instructions.size(); ++i) {
       const Instruction& instruction = code.instructions[i];
       const bool full = style_.detail == Detail::full;
-      if (full || i == 0 || i + 1 == code.instructions.size()) {
-        region_.listing[i] = lines_of(program_, code.sections[i], instruction.address);
-      }
-      if (full)
-        region_.listing[i].text = text_of(program_, code.sections[i], instruction, decoder_);
+      if (!full && i != 0 && i + 1 != code.instructions.size()) continue;
+      const auto* statement = statement_at(image_.sections[code.sections[i]], instruction, next);
+      ListedInstruction& listed = region_.listing[i];
+      listed = lines_of(program_, code.sections[i], instruction.address, statement);
+      if (full) listed.text = text_of(program_, code.sections[i], instruction, statement, decoder_);
     }
 
     const Function& function = program_.function_at(section, address);

@@ -12,6 +12,7 @@ struct RegionStyle {
   Detail detail = Detail::full;
   // Only the statements of a listing count, and not the nops that align them, as in llvm-mca.
   bool literal = false;
+  bool has_spare_thread = false;
 };
 
 Region read_region(const Selection& selection, const Instruments& instruments, RegionStyle style,

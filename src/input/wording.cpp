@@ -43,12 +43,12 @@ std::string place_name(const Program& program, std::size_t section, std::uint64_
   return fmt::format("{:#x}", address);
 }
 
-ListedInstruction lines_of(const Program& program, std::size_t section, std::uint64_t address) {
+ListedInstruction lines_of(const Program& program, std::size_t section, std::uint64_t address,
+                           const mc::CodeImage::Statement* statement) {
   const mc::CodeImage& image = *program.image;
   ListedInstruction listed;
   if (image.source_line) listed.source = image.source_line(section, address);
   if (program.origin == Origin::listing) {
-    const auto* statement = entry_before(image.sections[section].statements, address);
     if (statement != nullptr) listed.line = statement->line;
   } else if (last_component(listed.source.file) == last_component(image.name)) {
     listed.line = listed.source.line;  // The input is that source file.
@@ -57,9 +57,8 @@ ListedInstruction lines_of(const Program& program, std::size_t section, std::uin
 }
 
 std::string text_of(const Program& program, std::size_t section, const Instruction& instruction,
-                    mc::Decoder& decoder) {
+                    const mc::CodeImage::Statement* statement, mc::Decoder& decoder) {
   const mc::CodeImage& image = *program.image;
-  const auto* statement = entry_before(image.sections[section].statements, instruction.address);
   if (statement != nullptr && statement->address == instruction.address &&
       statement->length == instruction.length && statement->text_length > 0) {
     return std::string(statement_text(image, *statement));

@@ -27,8 +27,8 @@ struct KeptAssemblers {
 struct AssemblyJob {
   Isa isa;
   Syntax syntax = Syntax::standard;
-  std::string text;  // GNU assembly for ELF, a statement to a line. It can read no file.
-  InstructionPool pool;  // Those that `text` leaves out.
+  std::string text;           // GNU assembly for ELF, a statement to a line. It can read no file.
+  InstructionPool pool;       // Those that `text` leaves out.
   std::size_t processes = 1;  // That may work at once.
   std::vector<std::string> features;  // Changes to all extensions being on, such as "-zcb".
   // A missing label that a jump needs is put at the end of the jump's section. In a whole file

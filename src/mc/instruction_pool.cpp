@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <exception>
 
+#include <llvm/ADT/CachedHashString.h>
+#include <llvm/ADT/DenseMap.h>
 #include <llvm/MC/MCAsmBackend.h>
 #include <llvm/MC/MCAssembler.h>
 #include <llvm/MC/MCCodeEmitter.h>
@@ -71,7 +73,7 @@ class LineEncoder : public LayoutStreamer {
 };
 
 void encode_lines(const AssemblyJob& job, std::string text, std::string_view lines,
-                               ContainedChild& child) {
+                  ContainedChild& child) {
   text += lines;
   TextParser<LineEncoder> llvm(job, text);
   LineEncoder& encoder = *llvm.streamer;
@@ -85,10 +87,9 @@ void encode_lines(const AssemblyJob& job, std::string text, std::string_view lin
     encoder.reject(diagnostic.getLoc());
     if (--patience == 0) finish();
   };
-  llvm.context.setDiagnosticHandler(
-      [&](const llvm::SMDiagnostic& diagnostic, bool, const llvm::SourceMgr&, auto&) {
-        llvm.on_error(diagnostic);
-      });
+  llvm.context.setDiagnosticHandler([&](const llvm::SMDiagnostic& diagnostic, bool,
+                                        const llvm::SourceMgr&,
+                                        auto&) { llvm.on_error(diagnostic); });
   llvm.parse();
   finish();
 }
@@ -105,8 +106,27 @@ bool InstructionPool::takes(std::string_view statement) {
   return !statement.starts_with('.') && !names_register && std::ranges::none_of(statement, is_odd);
 }
 
-InstructionPool::Index InstructionPool::add(std::string_view instruction) {
-  text_.append(instruction) += '\n';
+struct InstructionPool::Originals : llvm::DenseMap<llvm::CachedHashStringRef, Index> {};
+
+InstructionPool::Index InstructionPool::add(std::string_view original,
+                                            std::string_view instruction) {
+  if (!originals_) originals_ = std::make_shared<Originals>();
+  return (*originals_)[llvm::CachedHashStringRef(original)] = add_line(instruction);
+}
+
+std::optional<InstructionPool::Index> InstructionPool::find(std::string_view original) const {
+  if (!originals_) return std::nullopt;
+  const auto found = originals_->find(llvm::CachedHashStringRef(original));
+  return found == originals_->end() ? std::nullopt : std::optional(found->second);
+}
+
+void InstructionPool::add_setting(std::string_view directive) {
+  originals_.reset();
+  settings_.push_back(add_line(directive));
+}
+
+InstructionPool::Index InstructionPool::add_line(std::string_view line) {
+  text_.append(line) += '\n';
   starts_.push_back(text_.size());
   return static_cast<Index>(starts_.size() - 2);
 }
@@ -132,6 +152,7 @@ void InstructionPool::encode_parts(const AssemblyJob& job, std::vector<std::stri
 
 void InstructionPool::encode(const AssemblyJob& job) {
   constexpr std::size_t lines_worth_a_process = 4000;
+  originals_.reset();
   const std::size_t count = starts_.size() - 1;
   std::vector<std::string> parts(std::min(job.processes, 1 + count / lines_worth_a_process));
   encode_parts(job, parts, 0);

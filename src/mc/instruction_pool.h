@@ -2,6 +2,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -25,9 +27,11 @@ class InstructionPool {
 
   // Whether the statement is one line with one instruction, as add() needs.
   static bool takes(std::string_view statement);
-  Index add(std::string_view instruction);
-  // A directive that changes how later instructions are read.
-  void add_setting(std::string_view directive) { settings_.push_back(add(directive)); }
+  // `original` is the user's text for it, which must outlive the pool.
+  Index add(std::string_view original, std::string_view instruction);
+  std::optional<Index> find(std::string_view original) const;
+  // A directive that changes how later instructions are read, so that no earlier one is found.
+  void add_setting(std::string_view directive);
 
   // In as many child processes as the job allows. Calls its `meanwhile`.
   void encode(const AssemblyJob& job);
@@ -42,11 +46,15 @@ class InstructionPool {
   std::vector<Use> uses;
 
  private:
+  struct Originals;
+
+  Index add_line(std::string_view line);
   std::string_view lines(Index first, Index end) const {
     return {text_.data() + starts_[first], text_.data() + starts_[end]};
   }
   void encode_parts(const AssemblyJob& job, std::vector<std::string>& parts, std::size_t part);
 
+  std::shared_ptr<Originals> originals_;
   std::string text_;
   std::vector<std::size_t> starts_{0};
   std::vector<Index> settings_;

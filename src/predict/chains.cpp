@@ -5,6 +5,7 @@
 
 #include <boost/graph/compressed_sparse_row_graph.hpp>
 #include <boost/graph/strong_components.hpp>
+#include <boost/iterator/transform_iterator.hpp>
 
 #include "predict/cycle_ratio.h"
 
@@ -18,25 +19,37 @@ struct Component {
   std::vector<std::uint32_t> original_edges;
 };
 
+// Those that have an edge, which few do.
 std::vector<Component> strong_components(const LoweredBlock& lowered) {
   // Reversing the edges keeps the components, and makes them sorted by source.
-  std::vector<std::pair<std::size_t, std::size_t>> reversed;
-  reversed.reserve(lowered.edges.size());
-  for (const Edge& edge : lowered.edges) reversed.emplace_back(edge.to, edge.from);
-  const boost::compressed_sparse_row_graph<> graph(boost::edges_are_sorted, reversed.begin(),
-                                                   reversed.end(), lowered.nodes.size());
-  std::vector<std::size_t> component_of(lowered.nodes.size());
-  std::vector<Component> components(boost::strong_components(
+  using Graph =
+      boost::compressed_sparse_row_graph<boost::directedS, boost::no_property, boost::no_property,
+                                         boost::no_property, std::uint32_t, std::uint32_t>;
+  const auto reversed = [](const Edge& edge) { return std::pair(edge.to, edge.from); };
+  const Graph graph(boost::edges_are_sorted,
+                    boost::make_transform_iterator(lowered.edges.begin(), +reversed),
+                    boost::make_transform_iterator(lowered.edges.end(), +reversed),
+                    static_cast<std::uint32_t>(lowered.nodes.size()),
+                    static_cast<std::uint32_t>(lowered.edges.size()));
+  std::vector<std::uint32_t> component_of(lowered.nodes.size());
+  std::vector<std::uint32_t> sizes(boost::strong_components(
       graph,
       boost::make_iterator_property_map(component_of.begin(), get(boost::vertex_index, graph))));
 
   std::vector<std::uint32_t> renumbered;
   renumbered.reserve(component_of.size());
-  for (const std::size_t index : component_of) renumbered.push_back(components[index].node_count++);
+  for (const std::uint32_t index : component_of) renumbered.push_back(sizes[index]++);
+  std::vector<Component> components;
+  std::vector<std::uint32_t> places(sizes.size(), no_node);
   for (std::uint32_t i = 0; i < lowered.edges.size(); ++i) {
     Edge edge = lowered.edges[i];
-    if (component_of[edge.from] != component_of[edge.to]) continue;
-    Component& component = components[component_of[edge.to]];
+    const std::uint32_t index = component_of[edge.to];
+    if (component_of[edge.from] != index) continue;
+    if (places[index] == no_node) {
+      places[index] = components.size();
+      components.push_back({sizes[index]});
+    }
+    Component& component = components[places[index]];
     edge.from = renumbered[edge.from];
     edge.to = renumbered[edge.to];
     component.edges.push_back(edge);

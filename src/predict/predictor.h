@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <span>
 
 #include "flow/streams.h"
 #include "model/model.h"
@@ -36,7 +37,8 @@ class Predictor {
   const Assumptions& assumptions() const;
 
   // The result is valid until the next call of lower() or predict(Block).
-  const LoweredBlock& lower(const Block& block);
+  // `trace` is the block's own, if that is known already.
+  const LoweredBlock& lower(const Block& block, std::span<const TracedAccess> trace = {});
   Prediction predict(const LoweredBlock& lowered);
   Prediction predict(const Block& block) { return predict(lower(block)); }
 
@@ -47,6 +49,7 @@ class Predictor {
   // Whether that holds of a block whose time counts `weight` times.
   bool skips(const LoweredBlock& lowered, const Bounds& bounds, double weight = 1) const;
 
+  // It may run on another thread while lower() does.
   StreamSet streams_of(const Block& block);
   // Until the next call, a block with the accesses of `path` has these streams, which know the
   // loops around it.

@@ -62,17 +62,13 @@ PortColumns choose_port_columns(const Explanation& explanation, bool all_ports) 
   return columns;
 }
 
-using PressureCells = std::vector<std::pair<std::string, Tint>>;
-
-PressureCells pressure_cells(const Prediction& prediction, const PortColumns& ports,
-                             const std::vector<double>& pressure) {
-  PressureCells cells;
+void add_pressures(const Prediction& prediction, const PortColumns& ports,
+                   const std::vector<double>& pressure, TextTable& table) {
   for (const PortGroup& group : ports.shown) {
     const bool binds = prediction.bottleneck == Bottleneck::ports &&
                        (group.ports & prediction.bounds.busiest_ports) != 0;
-    cells.emplace_back(pressure_text(group, pressure), binds ? Tint::bad : Tint::plain);
+    table.add(pressure_text(group, pressure), binds ? Tint::bad : Tint::plain);
   }
-  return cells;
 }
 
 std::size_t mnemonic_end(std::string_view text) {
@@ -80,11 +76,11 @@ std::size_t mnemonic_end(std::string_view text) {
 }
 
 // With the operands in a column of their own, where the mnemonic leaves room.
-std::string spaced_instruction(std::string_view text, std::size_t mnemonic_width) {
+void space_instruction(std::string_view text, std::size_t mnemonic_width, std::string& spaced) {
   const std::size_t end = mnemonic_end(text);
-  std::string spaced(text.substr(0, end));
+  spaced.assign(text.substr(0, end));
   spaced.append(mnemonic_width - std::min(text_width(spaced), mnemonic_width) + 1, ' ');
-  return spaced += trim(text.substr(end));
+  spaced += trim(text.substr(end));
 }
 
 std::size_t mnemonic_width(const Explanation& explanation) {
@@ -151,7 +147,7 @@ std::string instruction_place(const Explanation& explanation,
   return instruction.listed.line == 0 ? "" : std::to_string(instruction.listed.line);
 }
 
-std::string instructions_text(const Explanation& explanation, const TextStyle& style) {
+void append_instructions(std::string& out, const Explanation& explanation, const TextStyle& style) {
   const Prediction& prediction = explanation.summary.prediction;
   const PortColumns ports = choose_port_columns(explanation, style.all_ports);
   TextTable table = instruction_table(explanation, ports);
@@ -159,36 +155,47 @@ std::string instructions_text(const Explanation& explanation, const TextStyle& s
   const std::vector<std::string> marks = chain_marks(explanation);
   const std::size_t width = mnemonic_width(explanation);
   const SourceLine* shown = nullptr;
-  std::unordered_map<const InstructionCost*, PressureCells> pressures;
+  std::string text;
+  // The first instruction with each cost. Most rows have the figures of an earlier one.
+  std::unordered_map<const InstructionCost*, std::size_t> models;
+  constexpr std::size_t first_port_column = 3;
   for (std::size_t index = 0; index < explanation.instructions.size(); ++index) {
     const ExplainedInstruction& instruction = explanation.instructions[index];
     const ListedInstruction& listed = instruction.listed;
     table.add(instruction_place(explanation, instruction), Tint::faint);
-    table.add(std::to_string(instruction.uops));
-    table.add(short_number(instruction.latency) + (instruction.on_critical_path ? '*' : ' '));
-    PressureCells& cells = pressures[instruction.cost.get()];
-    if (cells.empty()) cells = pressure_cells(prediction, ports, instruction.cost->pressure);
-    for (const auto& [text, tint] : cells) table.add(text, tint);
+    const auto [model, is_new] = models.try_emplace(instruction.cost.get(), index);
+    const ExplainedInstruction& earlier = explanation.instructions[model->second];
+    if (is_new || earlier.uops != instruction.uops || earlier.latency != instruction.latency ||
+        earlier.on_critical_path != instruction.on_critical_path) {
+      table.add(std::to_string(instruction.uops));
+      table.add(short_number(instruction.latency) + (instruction.on_critical_path ? '*' : ' '));
+    }
+    if (is_new) {
+      add_pressures(prediction, ports, instruction.cost->pressure, table);
+    } else {
+      table.repeat(1 + model->second, first_port_column + ports.shown.size());
+    }
     table.add(marks[index]).add(instruction.blamed ? "●" : "", Tint::bad);
-    table.add(spaced_instruction(listed.text, width),
-              instruction.blamed ? Tint::strong : Tint::plain);
+    space_instruction(listed.text, width, text);
+    table.add(text, instruction.blamed ? Tint::strong : Tint::plain);
     const bool repeats =
         shown != nullptr && shown->line == listed.source.line && shown->file == listed.source.file;
     // Of a compiled source file, the first column has the line already.
-    const std::string place = repeats || is_in_input(listed.source, explanation.summary)
-                                  ? ""
-                                  : short_place(listed.source);
-    table.add(place + (place.empty() ? "" : "  ") + notes_text(instruction.notes), Tint::faint);
+    text.clear();
+    if (listed.source.line != 0 && !repeats && !is_in_input(listed.source, explanation.summary)) {
+      text.append(short_place(listed.source)).append("  ");
+    }
+    if (!instruction.notes.empty()) text += notes_text(instruction.notes);
+    table.add(text, Tint::faint);
     table.end_row();
     shown = &listed.source;
   }
   table.add("all", Tint::faint).add(std::to_string(explanation.uops));
   table.add(short_number(explanation.critical_path) + '*');
-  for (const auto& [text, tint] : pressure_cells(prediction, ports, explanation.pressure)) {
-    table.add(text, tint);
-  }
+  add_pressures(prediction, ports, explanation.pressure, table);
   table.end_row();
-  return table.text(style.palette) + legend_text(explanation, ports, style.palette);
+  table.append_to(out, style.palette);
+  out += legend_text(explanation, ports, style.palette);
 }
 
 std::string chains_text(const Explanation& explanation, Palette palette) {

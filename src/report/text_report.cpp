@@ -273,19 +273,16 @@ std::string region_text(const Explanation& explanation, const Cpu& cpu,
                         std::span<const SourceText> sources, const TextStyle& style) {
   const Palette palette = style.palette;
   std::string out = answer_text(explanation.summary, remarks_of(explanation), cpu, palette);
-  const std::array sections{transfers_text(explanation.summary.whole(), palette),
-                            bounds_text(explanation, palette),
-                            instructions_text(explanation, style),
-                            chains_text(explanation, palette),
-                            sources_text(sources, palette),
-                            timeline_text(explanation, cpu),
-                            explanation.statistics ? statistics_text(*explanation.statistics) : ""};
-  std::size_t size = out.size();
-  for (const std::string& section : sections) size += 1 + section.size();
-  out.reserve(size);
-  for (const std::string& section : sections) {
+  const auto add = [&](const std::string& section) {
     if (!section.empty()) out.append("\n").append(section);
-  }
+  };
+  add(transfers_text(explanation.summary.whole(), palette));
+  add(bounds_text(explanation, palette));
+  append_instructions(out += '\n', explanation, style);
+  add(chains_text(explanation, palette));
+  add(sources_text(sources, palette));
+  add(timeline_text(explanation, cpu));
+  if (explanation.statistics) add(statistics_text(*explanation.statistics));
   return out;
 }
 

@@ -11,6 +11,7 @@ namespace {
 
 // One long name must not push the rest of every other row off the screen.
 constexpr std::size_t widest_padding = 56;
+constexpr std::size_t longest_escapes = 16;  // Around one cell.
 
 std::string_view escape_sequence(Tint tint) {
   switch (tint) {
@@ -40,11 +41,17 @@ TextTable::TextTable(std::vector<Column> columns) : columns_(std::move(columns))
   end_row();
 }
 
+void TextTable::reserve(std::size_t rows) {
+  constexpr std::size_t usual_cell = 8;
+  cells_.reserve(cells_.size() + rows * columns_.size());
+  texts_.reserve(cells_.capacity() * usual_cell);
+}
+
 TextTable& TextTable::add(std::string_view text, Tint tint) {
   const std::size_t start = texts_.size();
   std::size_t width = text.size();
   if (std::ranges::all_of(text, [](char c) { return c >= ' ' && c <= '~'; })) {
-    texts_ += text;
+    if (!text.empty()) texts_ += text;
   } else {
     texts_ += printable(text);
     std::replace(texts_.begin() + start, texts_.end(), '\t', ' ');
@@ -55,12 +62,24 @@ TextTable& TextTable::add(std::string_view text, Tint tint) {
   return *this;
 }
 
+TextTable& TextTable::repeat(std::size_t row, std::size_t end_column) {
+  const std::size_t first = row * columns_.size() + (cells_.size() - row_start_);
+  const std::size_t end = row * columns_.size() + end_column;
+  const std::uint32_t start = cells_[first - 1].end;
+  const auto shift = static_cast<std::uint32_t>(texts_.size() - start);
+  texts_.append(texts_, start, cells_[end - 1].end - start);
+  for (std::size_t index = first; index < end; ++index) {
+    cells_.push_back({cells_[index].end + shift, cells_[index].width, cells_[index].tint});
+  }
+  return *this;
+}
+
 void TextTable::end_row() {
   row_start_ += columns_.size();
   cells_.resize(row_start_, {.end = static_cast<std::uint32_t>(texts_.size())});
 }
 
-std::string TextTable::text(Palette palette, std::string_view indent) const {
+std::vector<std::size_t> TextTable::column_widths() const {
   const std::size_t count = columns_.size();
   std::vector<std::size_t> widths(count);
   for (std::size_t row = count; row < row_start_; row += count) {
@@ -72,36 +91,47 @@ std::string TextTable::text(Palette palette, std::string_view indent) const {
     if (widths[column] != 0)
       widths[column] = std::max<std::size_t>(widths[column], cells_[column].width);
   }
+  return widths;
+}
 
-  // A row starts as spaces, into which its cells are copied.
-  const std::size_t padded = std::reduce(widths.begin(), widths.end(), indent.size() + 2 * count);
+std::string TextTable::text(Palette palette, std::string_view indent) const {
   std::string out;
-  out.reserve(cells_.size() / count * (padded + 1) + texts_.size());
+  append_to(out, palette, indent);
+  return out;
+}
+
+void TextTable::append_to(std::string& out, Palette palette, std::string_view indent) const {
+  const std::size_t count = columns_.size();
+  const std::vector<std::size_t> widths = column_widths();
+  const std::size_t padded = std::reduce(widths.begin(), widths.end(), indent.size() + 2 * count);
+  const std::size_t escapes = palette.enabled ? count * longest_escapes : 0;
+  out.reserve(out.size() + cells_.size() / count * (padded + 1) + texts_.size());
+  // A row starts as spaces, into which its cells are copied.
+  std::string line;
   const bool titled = cells_[count - 1].end != 0;
   for (std::size_t row = titled ? 0 : count; row < row_start_; row += count) {
-    std::size_t at = out.append(indent).size();
-    std::size_t start = row == 0 ? 0 : cells_[row - 1].end;
-    out.append(padded + cells_[row + count - 1].end - start, ' ');
-    for (std::size_t column = 0; column < count; start = cells_[row + column++].end) {
+    const Cell* const cells = &cells_[row];
+    const char* const texts = texts_.data();
+    std::size_t start = row == 0 ? 0 : cells[-1].end;
+    line.assign(padded + escapes + cells[count - 1].end - start + 1, ' ');
+    char* at = std::ranges::copy(indent, line.data()).out;
+    char* end = at;
+    for (std::size_t column = 0; column < count; start = cells[column++].end) {
       if (widths[column] == 0) continue;
-      const Cell& cell = cells_[row + column];
+      const Cell cell = cells[column];
       const std::size_t padding = widths[column] - cell.width;
       const bool right = columns_[column].align == Align::right;
-      const std::string_view text(&texts_[start], cell.end - start);
       at += right ? padding : 0;
-      if (palette.enabled) {
-        const std::string coloured = palette(cell.tint, text);
-        out.insert(at, coloured);
-        at += coloured.size();
-      } else {
-        at += text.copy(&out[at], text.size());
+      if (const std::string_view text(texts + start, cell.end - start); !text.empty()) {
+        end = at = palette.enabled ? std::ranges::copy(palette(cell.tint, text), at).out
+                                   : std::ranges::copy(text, at).out;
       }
       at += (right ? 0 : padding) + 2;
     }
-    out.erase(out.find_last_not_of(' ') + 1);
-    out += '\n';
+    while (end != line.data() && end[-1] == ' ') --end;
+    *end++ = '\n';
+    out.append(line.data(), end - line.data());
   }
-  return out;
 }
 
 }  // namespace takt

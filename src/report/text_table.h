@@ -31,14 +31,18 @@ class TextTable {
 
   explicit TextTable(std::vector<Column> columns);
 
-  void reserve(std::size_t rows) { cells_.reserve(cells_.size() + rows * columns_.size()); }
+  void reserve(std::size_t rows);
 
   // Fills the rows from left to right; end_row() leaves the rest of a row empty.
   TextTable& add(std::string_view text, Tint tint = Tint::plain);
+  // Adds the cells of an earlier row again, from the present column up to `end_column`. Row 0
+  // is the titles.
+  TextTable& repeat(std::size_t row, std::size_t end_column);
   void end_row();
 
   // Leaves out each column whose cells are all empty, and the titles if there are none.
   std::string text(Palette palette = {}, std::string_view indent = "  ") const;
+  void append_to(std::string& out, Palette palette, std::string_view indent = "  ") const;
 
  private:
   struct Cell {
@@ -46,6 +50,8 @@ class TextTable {
     std::uint16_t width = 0;
     Tint tint = Tint::plain;
   };
+
+  std::vector<std::size_t> column_widths() const;
 
   std::vector<Column> columns_;
   std::string texts_;

@@ -177,8 +177,10 @@ RegionResult Worker::analyze(const Parts& parts) {
   if (!is_bare_ && input_ != nullptr) {
     aids.emplace(*input_, nests(*input_).code(), decoder(input_->isa()), recompiler_.get());
   }
+  ExplainOptions options = *parts.explanation;
+  options.threads = threads_;
   result.explanation =
-      explain(region_, predictor_, *parts.explanation, aids ? &*aids : nullptr, add_surroundings);
+      explain(region_, predictor_, options, aids ? &*aids : nullptr, add_surroundings);
   return result;
 }
 

@@ -26,6 +26,8 @@ class Worker {
   Worker under(Conditions conditions) const;
   // Advice on flags is then proved by compiling with them.
   void prove_with(std::shared_ptr<Recompiler> recompiler) { recompiler_ = std::move(recompiler); }
+  // For the parts of a large region.
+  void use_threads(std::size_t threads) { threads_ = threads; }
 
   Isa isa() const { return isa_; }
   const Cpu& cpu() const { return predictor_.cpu(); }
@@ -94,6 +96,7 @@ class Worker {
   const Input* input_ = nullptr;  // Of the region, unless that is bare.
   const Body* body_ = nullptr;    // Of the region, if that is one of the input's.
   std::optional<CodeAddress> outer_loop_;
+  std::size_t threads_ = 1;
   bool is_bare_ = false;
   bool has_names_ = true;
   std::unique_ptr<Nests> nests_;

@@ -12,6 +12,7 @@ void reuse_large_blocks() {
   constexpr int mebibyte = limits::mebibyte;
   mallopt(M_MMAP_THRESHOLD, 32 * mebibyte);
   mallopt(M_TRIM_THRESHOLD, 256 * mebibyte);
+  mallopt(M_ARENA_MAX, 1);  // What one thread frees, another can use.
 }
 
 }  // namespace takt

@@ -1,6 +1,7 @@
 #include "support/parallel.h"
 
 #include <condition_variable>
+#include <future>
 #include <mutex>
 #include <optional>
 #include <system_error>
@@ -54,7 +55,7 @@ class OrderedRun {
       exhausted_ = !stages_.produce(slot);
       if (exhausted_) return std::nullopt;
       if (!started) stages_.start(thread);
-      if (produced_ > 1) add_helper();
+      if (produced_ > 1 || stages_.has_several_jobs) add_helper();
     } catch (...) {
       slots_[slot].error = std::current_exception();
       exhausted_ = true;
@@ -130,5 +131,18 @@ std::size_t thread_count(int jobs) {
 }
 
 void OrderedWork::run() const { OrderedRun(*this).run(); }
+
+void side_by_side(std::size_t threads, const std::function<void()>& aside,
+                  const std::function<void()>& own) {
+  std::future<void> other;
+  try {
+    if (threads > 1) other = std::async(std::launch::async, std::cref(aside));
+  } catch (const std::system_error&) {
+    other = {};  // The system allows no more threads.
+  }
+  if (!other.valid()) aside();
+  own();
+  if (other.valid()) other.get();
+}
 
 }  // namespace takt

@@ -19,6 +19,7 @@ std::size_t thread_count(int jobs);
 struct OrderedWork {
   std::size_t threads = 1;
   std::size_t slots = 1;
+  bool has_several_jobs = false;  // If that is known, a second thread starts at once.
   std::function<bool(std::size_t slot)> produce;
   std::function<void(std::size_t thread)> start;
   std::function<void(std::size_t thread, std::size_t slot)> work;
@@ -35,14 +36,15 @@ struct OrderedWork {
 // Job objects are reused, so that their buffers are too. An exception from any stage reaches the
 // caller after all earlier jobs are consumed, just as it would on one thread.
 template <typename Job, typename Produce, typename MakeWorker, typename Consume>
-void parallel_stream(std::size_t threads, Produce produce, MakeWorker make_worker,
-                     Consume consume) {
+void parallel_stream(std::size_t threads, Produce produce, MakeWorker make_worker, Consume consume,
+                     bool has_several_jobs = false) {
   constexpr std::size_t slots_per_thread = 8;  // Lets the others go on while one job is slow.
   std::vector<Job> jobs(threads == 1 ? 1 : threads * slots_per_thread);
   std::vector<std::unique_ptr<std::invoke_result_t<MakeWorker&>>> workers(threads);
   OrderedWork{
       .threads = threads,
       .slots = jobs.size(),
+      .has_several_jobs = has_several_jobs,
       .produce = [&](std::size_t slot) { return produce(jobs[slot]); },
       .start =
           [&](std::size_t thread) {
@@ -82,13 +84,18 @@ void parallel_map(std::size_t count, std::size_t threads, MakeWorker make_worker
       }
     };
   };
-  parallel_stream<Job>(threads, produce, make_group_worker, [&](Job& job) {
+  const auto consume_group = [&](Job& job) {
     for (std::size_t i = 0; i < job.results.size(); ++i) {
       consume(job.first + i, std::move(job.results[i]));
     }
     job.results.clear();
     if (job.error) std::rethrow_exception(job.error);
-  });
+  };
+  parallel_stream<Job>(threads, produce, make_group_worker, consume_group, threads > 1);
 }
+
+// Calls both. With a second thread, that one calls `aside`; otherwise `aside` goes first.
+void side_by_side(std::size_t threads, const std::function<void()>& aside,
+                  const std::function<void()>& own);
 
 }  // namespace takt

@@ -1,6 +1,8 @@
 #include "support/words.h"
 
+#include <bit>
 #include <charconv>
+#include <cstring>
 
 namespace takt::text {
 namespace {
@@ -11,6 +13,23 @@ std::string_view take_between_blanks(std::string_view& text, Predicate is_wanted
   const std::string_view taken = take_while(text, is_wanted);
   take_while(text, is_blank);
   return taken;
+}
+
+std::size_t line_length(std::string_view text) {
+  constexpr std::uint64_t ones = 0x0101010101010101;
+  constexpr std::uint64_t tops = 0x80 * ones;
+  static_assert(std::endian::native == std::endian::little);
+  std::size_t length = 0;
+  for (std::uint64_t word = 0; length + sizeof word <= text.size(); length += sizeof word) {
+    std::memcpy(&word, text.data() + length, sizeof word);
+    // The lowest bit of this is in the first byte that is `c`.
+    const auto matches = [&](std::uint64_t c) { return ((word ^ c * ones) - ones) & ~word & tops; };
+    const std::uint64_t ends = matches('\n') | matches('\r') | matches(inner_line_end);
+    if (ends != 0) return length + std::countr_zero(ends) / 8;
+  }
+  text.remove_prefix(length);
+  const auto goes_on = [](char c) { return c != '\n' && c != '\r' && c != inner_line_end; };
+  return length + take_while(text, goes_on).size();
 }
 
 }  // namespace
@@ -36,8 +55,8 @@ std::optional<std::string_view> take_quoted(std::string_view& text) {
 }
 
 std::string_view take_line(std::string_view& text) {
-  const std::string_view line =
-      take_while(text, [](char c) { return c != '\n' && c != '\r' && c != inner_line_end; });
+  const std::string_view line = text.substr(0, line_length(text));
+  text.remove_prefix(line.size());
   // A CRLF that was converted once more has two CRs.
   if (!take_prefix(text, "\r\r\n") && !take_prefix(text, "\r\n") && !text.empty()) {
     text.remove_prefix(1);

@@ -27,11 +27,17 @@ constexpr bool is_word_char(char c) {
 inline bool contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }
+// The first characters mostly differ, and comparing them needs no call.
+inline bool has_prefix(std::string_view text, std::string_view prefix) {
+  return prefix.empty() || (text.starts_with(prefix.front()) && text.starts_with(prefix));
+}
 inline bool is_one_of(std::string_view word, Words words) {
-  return std::ranges::find(words, word) != words.end();
+  return std::ranges::any_of(words, [&](std::string_view one) {
+    return one.size() == word.size() && has_prefix(word, one);
+  });
 }
 inline bool starts_with_any(std::string_view text, Words prefixes) {
-  return std::ranges::any_of(prefixes, [&](std::string_view one) { return text.starts_with(one); });
+  return std::ranges::any_of(prefixes, [&](std::string_view one) { return has_prefix(text, one); });
 }
 inline bool contains_any(std::string_view text, Words parts) {
   return std::ranges::any_of(parts, [&](std::string_view part) { return contains(text, part); });
@@ -48,7 +54,7 @@ std::string_view take_while(std::string_view& text, Predicate is_wanted) {
 }
 
 inline bool take_prefix(std::string_view& text, std::string_view prefix) {
-  if (!text.starts_with(prefix)) return false;
+  if (!has_prefix(text, prefix)) return false;
   text.remove_prefix(prefix.size());
   return true;
 }

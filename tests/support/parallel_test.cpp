@@ -1,6 +1,7 @@
 #include "support/parallel.h"
 
 #include <atomic>
+#include <latch>
 #include <memory>
 #include <numeric>
 #include <vector>
@@ -57,6 +58,29 @@ TEST(Parallel, AFailingConsumerStopsAnEndlessStreamThatNeverRanFarAhead) {
   EXPECT_THROW(parallel_stream<int>(3, produce, [] { return [](int&) {}; }, consume), Error);
   EXPECT_EQ(consumed, 500);
   EXPECT_LT(produced, 600);
+}
+
+TEST(Parallel, TwoJobsRunAtOnceOnTwoThreads) {
+  std::latch both(2);
+  const auto make_worker = [&] {
+    return [&](std::size_t index) {
+      both.arrive_and_wait();
+      return index;
+    };
+  };
+  std::size_t sum = 0;
+  parallel_map(2, 2, make_worker, [&](std::size_t, std::size_t index) { sum += index; });
+  EXPECT_EQ(sum, 1U);
+}
+
+TEST(Parallel, SideBySideThreadsPassOnAFailureOfEither) {
+  const auto fails = [] { fail("no"); };
+  for (const std::size_t threads : {1, 2}) {
+    int calls = 0;
+    EXPECT_THROW(side_by_side(threads, fails, [] {}), Error);
+    EXPECT_THROW(side_by_side(threads, [&] { ++calls; }, fails), Error);
+    EXPECT_EQ(calls, 1);
+  }
 }
 
 }  // namespace

@@ -2,15 +2,16 @@
 
 #include <algorithm>
 
-#include "predict/caches/data_mover.h"
 #include "predict/caches/misses.h"
 
 namespace takt {
 
-DataLevels::DataLevels(const Subject& subject, const StreamSet& streams, Predictor& predictor)
+DataLevels::DataLevels(const Subject& subject, const StreamSet& streams, Predictor& predictor,
+                       DataMover::KnownWaits& known)
     : actual_(subject),
       streams_(streams),
-      place_(subject.lowered.assumptions.conditions.data.elsewhere.value) {
+      place_(subject.lowered.assumptions.conditions.data.elsewhere.value),
+      known_(known) {
   const ConditionTable<DataPlace>& data = subject.lowered.assumptions.conditions.data;
   if (data.places.empty() && place_.is_l1()) return;
   if (!data.places.empty()) place_ = {subject.prediction.data.costliest};
@@ -28,19 +29,19 @@ bool DataLevels::is_assumed() const {
 }
 
 // A faster loop cannot spend longer on its accesses than on everything.
-Prediction DataLevels::with_core(double cycles) const {
-  Prediction core = in_l1().prediction;
-  const double share = std::min(cycles / core.cycles, 1.0);
-  core.cycles = cycles;
-  core.bounds.memory *= share;
-  core.bounds.ports *= share;
-  return core;
+double DataLevels::cycles_with(std::span<const Miss> misses, double core) const {
+  Prediction faster = in_l1().prediction;
+  const double share = std::min(core / faster.cycles, 1.0);
+  faster.cycles = core;
+  faster.bounds.memory *= share;
+  faster.bounds.ports *= share;
+  if (!mover_) mover_.emplace(in_l1().lowered, faster, &known_);
+  mover_->set_core(faster);
+  return mover_->predict(misses, actual_.cpu().caches).cycles;
 }
 
 double DataLevels::cycles_at(const DataPlace& place, const StreamSet& streams, double core) const {
-  return DataMover(in_l1().lowered, with_core(core))
-      .predict(streams, place, actual_.cpu().caches)
-      .cycles;
+  return cycles_with(misses_of(streams, place, actual_.cpu().caches), core);
 }
 
 double DataLevels::gain(const DataPlace& place, const StreamSet& streams, double core) const {
@@ -64,21 +65,18 @@ void DataLevels::carry(Advice& advice, double kept) const {
   const double own = in_l1().prediction.cycles;
   const double present = advice.present_cycles.value_or(own + kept);
   const double core = advice.cycles + (advice.present_cycles ? 0 : kept);
-  const Hierarchy& caches = actual_.cpu().caches;
-  const auto with_misses = [&](double cycles) {
-    return DataMover(in_l1().lowered, with_core(cycles))
-        .predict(actual_.lowered.misses, caches)
-        .cycles;
+  const auto speedup_with = [&](std::span<const Miss> misses) {
+    return cycles_with(misses, present) / cycles_with(misses, core);
   };
   // Both sides of a ratio come from one model, which for misses is not the simulator.
-  advice.speedup = with_misses(present) / with_misses(core);
+  advice.speedup = speedup_with(actual_.lowered.misses);
   advice.present_cycles = actual_.prediction.cycles + present - own;
   advice.cycles = *advice.present_cycles / advice.speedup;
   if (streams_.streams.empty() || advice.speedup < least_advised_speedup) return;
   ByLevel<double>& speedups = advice.level_speedups.emplace();
   for (const MemoryLevel level : memory_levels) {
     const DataPlace place{.level = level, .huge_pages = place_.huge_pages};
-    speedups[level] = cycles_at(place, streams_, present) / cycles_at(place, streams_, core);
+    speedups[level] = speedup_with(misses_of(streams_, place, actual_.cpu().caches));
   }
 }
 

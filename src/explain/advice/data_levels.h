@@ -11,8 +11,9 @@ namespace takt {
 // Takes a gain in the core's own work to the levels at which the loop's data can be.
 class DataLevels {
  public:
-  // `subject` and `streams` must outlive it.
-  DataLevels(const Subject& subject, const StreamSet& streams, Predictor& predictor);
+  // All but the predictor must outlive it.
+  DataLevels(const Subject& subject, const StreamSet& streams, Predictor& predictor,
+             DataMover::KnownWaits& known);
   DataLevels(const DataLevels&) = delete;
   DataLevels& operator=(const DataLevels&) = delete;
 
@@ -39,13 +40,15 @@ class DataLevels {
   void carry(Advice& advice, double kept) const;
 
  private:
-  Prediction with_core(double cycles) const;
+  double cycles_with(std::span<const Miss> misses, double core) const;
 
   const Subject& actual_;
   const StreamSet& streams_;
   DataPlace place_;
   LoweredBlock lowered_;
   std::optional<Subject> in_l1_;
+  DataMover::KnownWaits& known_;
+  mutable std::optional<DataMover> mover_;
 };
 
 }  // namespace takt

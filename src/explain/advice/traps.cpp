@@ -21,7 +21,7 @@ std::optional<Advice> without_situation(const Subject& subject, Predictor& predi
   Assumptions assumptions = subject.lowered.assumptions;
   assumptions.avoided = traits;
   LoweredBlock lowered;
-  Lowering().lower(*subject.lowered.block, predictor.model(), assumptions, lowered);
+  Lowering().lower(*subject.lowered.block, predictor.model(), assumptions, lowered, subject.trace);
   advice.cycles = predictor.predict(lowered).cycles;
   return advice;
 }

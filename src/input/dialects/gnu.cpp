@@ -2,7 +2,6 @@
 #include <map>
 #include <optional>
 #include <set>
-#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -59,7 +58,6 @@ class GnuReader {
       constexpr std::size_t short_line = 16;
       assembly_.items.reserve(text.size() / short_line);
       assembly_.job.pool.uses.reserve(text.size() / short_line);
-      pooled_.reserve(text.size() / short_line / 4);
     }
     read_lines(text, 0);
     if (assembly_.in_macro) assembly_.reject({}, "a .macro has no .endm");
@@ -71,10 +69,6 @@ class GnuReader {
     std::string_view text;
     std::string name;  // In lower case.
     std::string_view rest;
-  };
-  struct Pooled {
-    mc::InstructionPool::Index index = 0;
-    bool falls_through = false;
   };
   struct Sections {
     Contents current = Contents::code;
@@ -140,9 +134,8 @@ class GnuReader {
   }
 
   void read_statement(std::string_view text, std::size_t depth) {
-    if (const auto known = may_pool(depth) ? pooled_.find(text) : pooled_.end();
-        known != pooled_.end()) {
-      return read_pooled(text, known->second);
+    if (const auto known = may_pool(depth) ? assembly_.job.pool.find(text) : std::nullopt) {
+      return read_pooled(text, *known);
     }
     Statement statement{.text = text, .rest = text};
     const auto quoted_name = take_quoted(statement.rest);
@@ -168,10 +161,10 @@ class GnuReader {
            sections_.current == Contents::code;
   }
 
-  void read_pooled(std::string_view text, Pooled known) {
+  void read_pooled(std::string_view text, mc::InstructionPool::Index index) {
     keep_data();
-    falls_through_ = known.falls_through;
-    assembly_.add_pooled(text, known.index);
+    falls_through_ = pooled_falls_through_[index];
+    assembly_.add_pooled(text, index);
   }
 
   void read_instruction(const Statement& statement, std::size_t depth) {
@@ -192,9 +185,9 @@ class GnuReader {
     const int governs = isa_.instructions_governed(normalised);
     if (may_pool(depth) && (role == other || role == nop || role == stop) && governs == 0 &&
         !has_parameter && mc::InstructionPool::takes(normalised)) {
-      const Pooled known{assembly_.job.pool.add(normalised), falls_through_};
-      pooled_.emplace(statement.text, known);
-      return read_pooled(statement.text, known);
+      const auto index = assembly_.job.pool.add(statement.text, normalised);
+      pooled_falls_through_.resize(index + 1, falls_through_);
+      return read_pooled(statement.text, index);
     }
     governed_ = std::max(governed_ - 1, governs);
     assembly_.add(has_parameter ? Item::Kind::code : Item::Kind::instruction, statement.text,
@@ -333,7 +326,6 @@ class GnuReader {
     reading_.syntax = own->syntax.value_or(reading_.syntax);
     if (!own->is_code) {
       if (pools_) assembly_.job.pool.add_setting(own->statement);
-      pooled_ = decltype(pooled_)();
       return assembly_.add(Item::Kind::directive, statement.text, own->statement);
     }
     assembly_.add(Item::Kind::code, statement.text,
@@ -425,7 +417,7 @@ class GnuReader {
 
   bool pools_ = false;
   int governed_ = 0;  // As IsaText::instructions_governed().
-  std::unordered_map<std::string_view, Pooled> pooled_;  // Since the last setting.
+  std::vector<bool> pooled_falls_through_;
 };
 
 }  // namespace

@@ -24,12 +24,31 @@ Prediction DataMover::predict(std::span<const Miss> misses, const Hierarchy& cac
 
 void DataMover::add_latency(std::span<const Miss> misses, const Hierarchy& caches,
                             Prediction& prediction) {
-  delays_.assign(lowered_.nodes.size(), 0);
+  Waits waits;
   for (const Miss& miss : misses) {
-    for (const std::uint32_t index : miss.ops) {
-      const std::uint32_t load = load_node(lowered_, lowered_.ops[index]);
-      if (load != no_node) delays_[load] = miss_latency(miss.mix, caches);
-    }
+    const float delay = miss_latency(miss.mix, caches);
+    for (const std::uint32_t op : miss.ops) waits.delays.emplace_back(op, delay);
+  }
+  KnownWaits unshared;
+  KnownWaits& known = known_ != nullptr ? *known_ : unshared;
+  auto found = std::ranges::find(known, waits.delays, &Waits::delays);
+  if (found == known.end()) {
+    follow(waits);
+    found = known.insert(found, std::move(waits));
+  }
+  const double chain = found->chain;
+  const double overlapped = found->path / (pace_.window + 1);
+  prediction.bounds.dependence = chain;
+  if (std::max(chain, overlapped) <= prediction.cycles) return;
+  prediction.cycles = std::max(chain, overlapped);
+  prediction.bottleneck = chain >= overlapped ? Bottleneck::dependence : Bottleneck::misses;
+}
+
+void DataMover::follow(Waits& waits) {
+  delays_.assign(lowered_.nodes.size(), 0);
+  for (const auto& [op, delay] : waits.delays) {
+    const std::uint32_t load = load_node(lowered_, lowered_.ops[op]);
+    if (load != no_node) delays_[load] = delay;
   }
   edges_ = lowered_.edges;
   starts_.assign(lowered_.nodes.size(), 0);
@@ -40,12 +59,8 @@ void DataMover::add_latency(std::span<const Miss> misses, const Hierarchy& cache
     starts_[edge.to] = std::max(starts_[edge.to], starts_[edge.from] + edge.latency);
     path = std::max(path, starts_[edge.to] + delays_[edge.to]);
   }
-  const double chain = solver_.largest_ratio(lowered_.nodes.size(), edges_);
-  const double overlapped = path / (pace_.window + 1);
-  prediction.bounds.dependence = chain;
-  if (std::max(chain, overlapped) <= prediction.cycles) return;
-  prediction.cycles = std::max(chain, overlapped);
-  prediction.bottleneck = chain >= overlapped ? Bottleneck::dependence : Bottleneck::misses;
+  waits.path = path;
+  waits.chain = solver_.largest_ratio(lowered_.nodes.size(), edges_);
 }
 
 }  // namespace takt
