@@ -15,19 +15,19 @@ void Experiment::remove_edges(std::span<const std::uint32_t> indices) {
 }
 
 void Experiment::remove_edges_if(const std::function<bool(const Edge&)>& unwanted) {
-  std::erase_if(block.edges, unwanted);
+  block.edges.end_at(std::ranges::remove_if(block.edges, unwanted).begin());
   index_edges();
 }
 
 void Experiment::add_edges(std::span<const Edge> edges) {
-  block.edges.insert(block.edges.end(), edges.begin(), edges.end());
+  block.edges.append(edges);
   std::ranges::sort(block.edges, {}, &Edge::to);
   index_edges();
 }
 
 void Experiment::remove_uops(const std::function<bool(const Node&, const Uop&)>& unwanted) {
-  std::vector<Uop> kept;
-  kept.reserve(block.uops.size());
+  Tray<Uop> kept;
+  kept.room_for(block.uops.size());
   for (Node& node : block.nodes) {
     const auto first = static_cast<std::uint32_t>(kept.size());
     for (const Uop& uop : block.uops_of(node)) {

@@ -57,17 +57,21 @@ void add_data_doubts(const LoweredBlock& lowered, Doubts& doubts) {
   }
 }
 
-std::optional<DiagnosticKind> variable_time_doubt(const Op& op) {
+[[gnu::always_inline]] inline std::optional<DiagnosticKind> variable_time_doubt(const Op& op) {
   const Instruction& instruction = *op.instruction;
+  // Most cores end it early when the quotient is short.
+  const bool divides =
+      instruction.operation == Operation::divide || instruction.operation == Operation::remainder;
+  constexpr Traits doubtful{Trait::branch, Trait::assumed_vector_type, Trait::repeated,
+                            Trait::barrier, Trait::atomic};
+  if (!(instruction.traits.has_any(doubtful) | divides | op.timing->depends_on_values)) [[likely]]
+    return {};
   if (op.situation.has(Trait::known_count)) return {};
   if (is_call(instruction.flow)) return DiagnosticKind::unseen_callee;
   if (instruction.has(Trait::assumed_vector_type)) return DiagnosticKind::assumed_vector_type;
   if (instruction.has(Trait::repeated)) return DiagnosticKind::unknown_count;
   if (instruction.has(Trait::barrier)) return DiagnosticKind::barrier;
   if (instruction.has(Trait::atomic)) return DiagnosticKind::atomic;
-  // Most cores end it early when the quotient is short.
-  const bool divides =
-      instruction.operation == Operation::divide || instruction.operation == Operation::remainder;
   if (divides && !instruction.has(Trait::vector)) return DiagnosticKind::division;
   if (op.timing->depends_on_values) return DiagnosticKind::variable_time;
   return {};

@@ -99,7 +99,7 @@ std::span<const TracedAccess> AddressTracer::trace(const Block& block, bool base
 
 std::span<TracedAccess> AddressTracer::follow(const Block& block, bool bases_alias, Rings rings) {
   const RegisterUses uses = list_accesses(block);
-  const std::span accesses = accesses_.all();
+  const std::span accesses = accesses_;
   start(block, bases_alias);
   if (uses.addresses_are_fixed()) {
     for (TracedAccess& traced : accesses) traced.addresses.fill(locate(*traced.access));
@@ -126,15 +126,15 @@ AddressTracer::RegisterUses AddressTracer::list_accesses(const Block& block) {
   accesses_.clear();
   std::uint32_t index = 0;
   for (const Instruction& instruction : block.instructions) {
-    const auto padded = instruction.accesses.padded();
-    TracedAccess* place = accesses_.room_for(padded.size());
-    for (const MemoryAccess& access : padded) {
+    TracedAccess* place = accesses_.room_for(instruction.accesses.size() + 1);
+    instruction.accesses.visit_padded([&](const MemoryAccess& access) {
       place->instruction = index;
       (place++)->access = &access;
       uses.bases |= bit_of(access.address.base);
       uses.indices |= bit_of(access.address.index);
-    }
-    for (const Write& write : instruction.writes.padded<3>()) uses.written |= bit_of(write.reg);
+    });
+    instruction.writes.visit_padded<3>(
+        [&](const Write& write) { uses.written |= bit_of(write.reg); });
     accesses_.take(instruction.accesses.size());
     ++index;
   }
@@ -149,7 +149,7 @@ void AddressTracer::start(const Block& block, bool bases_alias) {
 
 // Runs the sources, and tells whether one of them may have loaded what the block stores.
 bool AddressTracer::execute(const Block& block, const Run& run) {
-  const std::span accesses = accesses_.all();
+  const std::span accesses = accesses_;
   std::uint64_t loaded = 0;
   std::uint64_t stored = 0;
   const int iterations = run.carry == Carry::any              ? traced_iterations
@@ -231,17 +231,17 @@ void AddressTracer::find_effects(const Block& block) {
     Effect effect{.reads = only_if(instruction.has(Trait::load), memory_bit),
                   .writes = stored,
                   .results = stored};
-    for (const MemoryAccess& access : instruction.accesses.padded()) {
+    instruction.accesses.visit_padded([&](const MemoryAccess& access) {
       effect.addresses |= bit_of(access.address.base) | bit_of(access.address.index);
-    }
-    for (const Read& read : instruction.reads.padded<3>()) effect.reads |= bit_of(read.reg);
+    });
+    instruction.reads.visit_padded<3>([&](const Read& read) { effect.reads |= bit_of(read.reg); });
     // Push and pop move the stack pointer whatever their data is.
     effect.address_reads =
         effect.addresses | only_if(!instruction.has(Trait::stack), effect.reads & ~memory_bit);
-    for (const Write& write : instruction.writes.padded<3>()) {
+    instruction.writes.visit_padded<3>([&](const Write& write) {
       effect.writes |= bit_of(write.reg);
       effect.results |= only_if(write.role == Write::Role::result, bit_of(write.reg));
-    }
+    });
     const LinearResult& linear = *instruction.linear_results.data();
     const bool steps = linear.reg.id() == linear.value.base.id() && !linear.value.index &&
                        linear.value.symbol == no_symbol;
@@ -252,7 +252,7 @@ void AddressTracer::find_effects(const Block& block) {
 
 // Each round goes back through one more iteration, and only so many are run.
 AddressTracer::Carry AddressTracer::find_sources(std::uint64_t followed) {
-  const std::span effects = effects_.all();
+  const std::span effects = effects_;
   std::uint64_t needed = 0;
   std::uint64_t irregular = 0;
   for (int round = 0; round < traced_iterations; ++round) {

@@ -3,22 +3,33 @@
 #include <algorithm>
 
 namespace takt {
+namespace {
+
+void bind_references(const CodeSection& section, mc::Decoder& decoder, Instruction& instruction) {
+  for (const auto& reference :
+       entries_between(section.references, instruction.address, instruction.end())) {
+    decoder.bind_symbol(instruction, section.symbol_base + reference.symbol,
+                        reference.addend_for(instruction));
+  }
+}
+
+}  // namespace
 
 bool decode_bound(const CodeSection& section, std::uint64_t address, std::uint64_t end,
                   mc::Decoder& decoder, Instruction& instruction) {
   if (!decoder.decode(section.view(address, end), address, instruction)) return false;
-  for (const auto& reference : entries_between(section.references, address, instruction.end())) {
-    decoder.bind_symbol(instruction, section.symbol_base + reference.symbol,
-                        reference.addend_for(instruction));
-  }
+  bind_references(section, decoder, instruction);
   return true;
 }
 
 void decode_all(const CodeSection& section, std::uint64_t begin, std::uint64_t end,
                 mc::Decoder& decoder, std::vector<Instruction>& code) {
-  for (; begin < end; begin = code.back().end()) {
-    if (!decode_bound(section, begin, end, decoder, code.emplace_back())) return code.pop_back();
-  }
+  if (begin >= end) return;
+  const std::size_t first = code.size();
+  decoder.append(section.view(begin, end), begin, code);
+  if (entries_between(section.references, begin, end).empty()) return;
+  for (Instruction& added : std::span(code).subspan(first))
+    bind_references(section, decoder, added);
 }
 
 Scanner::Scanner(const CodeSection& section, std::uint64_t begin, std::uint64_t end,

@@ -19,7 +19,7 @@ using SymbolId = std::uint32_t;
 inline constexpr SymbolId no_symbol = 0;
 
 // An operand as LLVM's instruction lists it, which scheduling tables and printers need back.
-struct Operand {
+struct [[gnu::packed]] Operand {
   enum class Kind : std::uint8_t { reg, immediate, other };
   std::int64_t value = 0;  // LLVM's register number, or the immediate.
   Kind kind = Kind::other;
@@ -93,6 +93,7 @@ constexpr bool is_call(Flow flow) { return flow == Flow::call || flow == Flow::i
 struct Instruction {
   static constexpr int max_length = 15;
 
+  // The members are ordered so as to leave no gaps: a large region has many thousands of these.
   std::uint32_t opcode = 0;  // LLVM's number.
   // The opcode whose timing applies. It differs from `opcode` where earlier code decides the cost,
   // as vsetvli does for RISC-V's vectors.
@@ -100,28 +101,28 @@ struct Instruction {
   std::string_view name;  // LLVM's name of timed_opcode, such as "ADD64rr". Static storage.
   Traits traits;
 
+  std::uint64_t address = 0;
+  std::uint64_t target = 0;    // Of a direct jump or call.
+  std::int64_t immediate = 0;  // The value of an immediate_input.
+
+  std::int32_t forced_latency = -1;  // From an LLVM-MCA-LATENCY comment, if not negative.
+  std::uint32_t printer_flags = 0;   // LLVM's record of prefixes.
+
+  Flow flow = Flow::next;
   Operation operation = Operation::other;
   ConditionCode condition = ConditionCode::none;
   Elements elements;
   InputOperands input_operands = no_inputs;
-  std::int64_t immediate = 0;  // The value of an immediate_input.
 
-  std::uint64_t address = 0;
   std::uint8_t length = 0;
   std::uint8_t prefix_length = 0;  // x86: the bytes before the main opcode byte.
   std::array<std::uint8_t, max_length> encoding{};
-  std::uint32_t printer_flags = 0;  // LLVM's record of prefixes.
-
-  Flow flow = Flow::next;
-  std::uint64_t target = 0;  // Of a direct jump or call.
-
-  std::int32_t forced_latency = -1;  // From an LLVM-MCA-LATENCY comment, if not negative.
 
   InlineList<Operand, 7> operands;
-  InlineList<Read, 6> reads;
+  [[no_unique_address]] InlineList<MemoryAccess, 1> accesses;
   InlineList<Write, 4> writes;
-  InlineList<MemoryAccess, 1> accesses;
-  InlineList<LinearResult, 1> linear_results;
+  [[no_unique_address]] InlineList<LinearResult, 1> linear_results;
+  InlineList<Read, 6> reads;
 
   bool has(Trait trait) const { return traits.has(trait); }
   // Input 0, 1 or 2, in the order that Operation gives. `other` has none, and nor has a constant

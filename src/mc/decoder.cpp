@@ -88,12 +88,12 @@ struct Decoder::State {
     }
   }
 
-  // A copy that the shape table can read past the end of.
-  const std::uint8_t* pad(ByteView bytes) {
-    if (padded.size() < bytes.size() + ShapeTable::reach) [[unlikely]]
-      padded = Bytes(2 * bytes.size() + ShapeTable::reach);
+  // A copy that Semantics::recall() can read past the end of.
+  ByteView pad(ByteView bytes) {
+    if (padded.size() < bytes.size() + Semantics::reach) [[unlikely]]
+      padded = Bytes(2 * bytes.size() + Semantics::reach);
     std::copy_n(bytes.data(), bytes.size(), padded.data());
-    return padded.data();
+    return {padded.data(), bytes.size()};
   }
 
   std::string_view name() const { return target.instructions->getName(inst.getOpcode()); }
@@ -114,7 +114,6 @@ struct Decoder::State {
   std::array<std::unique_ptr<llvm::MCInstPrinter>, 2> printers;
   llvm::raw_null_ostream no_comments;
   llvm::MCInst inst;
-  ShapeTable shapes;
   Bytes padded;
   static constexpr std::uint64_t no_address = ~std::uint64_t{0};
   std::uint64_t next_address = no_address;
@@ -127,16 +126,21 @@ Decoder::~Decoder() = default;
 
 Isa Decoder::isa() const { return state_->target.isa; }
 
-[[gnu::flatten]] bool Decoder::decode(ByteView bytes, std::uint64_t address,
-                                      Instruction& instruction) {
-  const std::uint8_t* code = bytes.size() < ShapeTable::reach ? state_->pad(bytes) : bytes.data();
-  const auto [shape, length] = state_->shapes.find(code, bytes.size());
-  if (shape == nullptr) return decode_afresh(bytes, address, instruction);
-  instruction = shape->instruction;
-  instruction.length = static_cast<std::uint8_t>(length);  // Known before the shape is loaded.
-  shape->fill(code, address, instruction);
-  state_->semantics->renumber({&instruction, 1});
-  return true;
+bool Decoder::decode(ByteView bytes, std::uint64_t address, Instruction& instruction) {
+  const ByteView readable = bytes.size() < Semantics::reach ? state_->pad(bytes) : bytes;
+  return state_->semantics->recall(readable, address, instruction) ||
+         decode_afresh(bytes, address, instruction);
+}
+
+std::size_t Decoder::append(ByteView bytes, std::uint64_t address, std::vector<Instruction>& code) {
+  const ByteView readable = state_->pad(bytes);
+  for (std::size_t offset = 0;; offset += code.back().length) {
+    offset += state_->semantics->recall_run(readable.subspan(offset), address + offset, code);
+    if (offset == bytes.size()) return offset;
+    if (decode_afresh(bytes.subspan(offset), address + offset, code.emplace_back())) continue;
+    code.pop_back();
+    return offset;
+  }
 }
 
 [[gnu::noinline]] bool Decoder::decode_afresh(ByteView bytes, std::uint64_t address,
@@ -166,9 +170,7 @@ Isa Decoder::isa() const { return state_->target.isa; }
   instruction.linear_results.clear();
 
   state_->semantics->describe(inst, instruction);
-  if (const auto fields = state_->semantics->number_fields(instruction)) {
-    state_->shapes.add(instruction, *fields);
-  }
+  state_->semantics->remember(instruction);
   return true;
 }
 
@@ -202,28 +204,13 @@ void Decoder::finish(Block& block, const VectorType& forced) {
   state_->semantics->finish(block, forced);
 }
 
-[[gnu::flatten]] void Decoder::decode_block(ByteView bytes, Block& block) {
+void Decoder::decode_block(ByteView bytes, Block& block) {
   block.isa = isa();
   block.preamble.clear();
   block.is_loop = false;
-  std::vector<Instruction>& instructions = block.instructions;
-  instructions.clear();
-  const std::uint8_t* const code = state_->pad(bytes);
-  for (std::size_t offset = 0; offset < bytes.size(); offset += instructions.back().length) {
-    // With no branch on what they hold, the copies of a run of shapes miss the cache together.
-    const std::size_t first = instructions.size();
-    while (offset < bytes.size()) {
-      const auto [shape, length] = state_->shapes.find(code + offset, bytes.size() - offset);
-      if (shape == nullptr) break;
-      shape->fill(code + offset, offset, instructions.emplace_back(shape->instruction));
-      offset += length;
-    }
-    state_->semantics->renumber(std::span(instructions).subspan(first));
-    if (offset == bytes.size()) break;
-    if (!decode_afresh(bytes.subspan(offset), offset, instructions.emplace_back())) {
-      instructions.pop_back();
-      fail_to_decode(bytes.subspan(offset), offset, isa());
-    }
+  block.instructions.clear();
+  if (const std::size_t taken = append(bytes, 0, block.instructions); taken != bytes.size()) {
+    fail_to_decode(bytes.subspan(taken), taken, isa());
   }
   if (!block.instructions.empty()) {
     const Instruction& last = block.instructions.back();

@@ -47,6 +47,8 @@ class Decoder {
 
   // Decodes the instruction at the start of `bytes`, with its prefixes. False if there is none.
   bool decode(ByteView bytes, std::uint64_t address, Instruction& instruction);
+  // Appends those of all the bytes, as far as a bad encoding. Gives the bytes that they take.
+  std::size_t append(ByteView bytes, std::uint64_t address, std::vector<Instruction>& code);
 
   // A quicker decoding, for finding loops.
   std::optional<Step> step(ByteView bytes, std::uint64_t address);

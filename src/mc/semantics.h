@@ -1,11 +1,10 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
+#include <vector>
 
 #include "isa/block.h"
 #include "mc/decoder.h"
-#include "mc/shape_table.h"
 #include "mc/target.h"
 
 namespace takt::mc {
@@ -20,12 +19,18 @@ class Semantics {
   // whose opcode, name, address, encoding and operands are set.
   virtual void describe(const llvm::MCInst& inst, Instruction& instruction) = 0;
 
-  // Nothing unless renumber() can make any instruction of this one's shape from a copy of it.
-  virtual std::optional<NumberFields> number_fields(const Instruction& /*instruction*/) {
-    return std::nullopt;
+  // The bytes that recall() may read at the start of an instruction, whatever its length.
+  static constexpr std::size_t reach = 24;
+  // It may keep a described instruction, and can then make those like it without LLVM.
+  virtual void remember(const Instruction& /*instruction*/) {}
+  virtual bool recall(ByteView /*bytes*/, std::uint64_t /*address*/, Instruction& /*instruction*/) {
+    return false;
   }
-  // Brings described instructions up to date with their addresses and those fields' operands.
-  virtual void renumber(std::span<Instruction> /*instructions*/) {}
+  // Appends instructions for as long as it can, and gives the bytes that they take.
+  virtual std::size_t recall_run(ByteView /*bytes*/, std::uint64_t /*address*/,
+                                 std::vector<Instruction>& /*run*/) {
+    return 0;
+  }
 
   // The flow and target alone, which is all that a scan for loops needs.
   virtual void describe_flow(const llvm::MCInst& inst, std::uint64_t address, Step& step) = 0;

@@ -47,6 +47,8 @@ class BlueprintMaker {
       blueprint_.results.push_back(result);
     }
     find_rarities();
+    blueprint_.longest_list = static_cast<std::uint32_t>(
+        std::max({blueprint_.nodes.size(), blueprint_.uops.size(), blueprint_.inputs.size()}));
     return std::move(blueprint_);
   }
 
@@ -87,6 +89,7 @@ class BlueprintMaker {
     auto& rarities = blueprint_.rarities;
     rarities.add_if(!timing_.alternatives.empty(), alternatives);
     rarities.add_if(is_forced_, forced_latency);
+    rarities.add_if(std::ranges::any_of(blueprint_.inputs, &Input::irregular), irregular_input);
     rarities.add_if(traits.has(Trait::vex) || loads_operand || timing_.stall_per_count != 0,
                     situation);
     rarities.add_if(instruction_.reads.size() == 2 && instruction_.writes.size() == 2 &&
@@ -281,9 +284,9 @@ class BlueprintMaker {
 
   Blueprint::Result result_of(const Write& write) const {
     if (front_end_makes(write)) return {};
-    Blueprint::Result result{Blueprint::whole_register, compute_, result_latency(write)};
+    Blueprint::Result result{compute_, result_latency(write), Blueprint::whole_register};
     if (write.role == Write::Role::address) {
-      return {Blueprint::whole_register, writeback_, timing_.writeback_latency};
+      return {writeback_, timing_.writeback_latency, Blueprint::whole_register};
     }
     if (compute_ == Blueprint::absent) {
       result.latency += loaded_.latency;

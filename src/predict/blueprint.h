@@ -69,17 +69,24 @@ struct Blueprint {
 
   // When one write's value is ready. The default is for one that the front end makes.
   struct Result {
-    std::uint32_t register_mask = 0;
     std::uint32_t node = 0;
     float latency = 0;
+    std::uint32_t register_mask = 0;
     Tag tag;
   };
 
   // What few instructions have, so that a block without can skip the work.
-  enum class Rarity : std::uint8_t { alternatives, forced_latency, situation, swap };
+  enum class Rarity : std::uint8_t {
+    alternatives,
+    forced_latency,
+    situation,
+    swap,
+    irregular_input
+  };
 
   Op op;
   EnumSet<Rarity> rarities;
+  std::uint32_t longest_list = 0;  // Of the nodes, the uops and the inputs.
   InlineList<Node, 3> nodes;
   InlineList<Uop, 2> uops;
   InlineList<Input, 4> inputs;    // In the order of their nodes.

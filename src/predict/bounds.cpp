@@ -9,13 +9,6 @@
 namespace takt {
 namespace {
 
-double issue_bound(const LoweredBlock& lowered) {
-  std::int64_t slots = 0;
-  for (const Op& op : lowered.ops) slots += op.slots;
-  return std::max(static_cast<double>(slots) / lowered.cpu->back_end.issue_width,
-                  vector_issue_bound(lowered));
-}
-
 [[gnu::flatten]] PortDemand port_bound(const LoweredBlock& lowered) {
   PortDemands demands;
   demands.add(lowered.uops);
@@ -23,38 +16,51 @@ double issue_bound(const LoweredBlock& lowered) {
                                         : busiest_ports(demands.all());
 }
 
-void set_memory_bound(const LoweredBlock& lowered, Bounds& bounds) {
+struct OpTotals {
+  std::int64_t slots = 0;
+  std::int64_t vector_ops = 0;
+  std::int64_t stores = 0;
   double loads = 0;
   double vector_loads = 0;
-  double stores = 0;
   double commit_cycles = 0;
-  for (const Op& op : lowered.ops) {
-    loads += op.loads + op.split_loads;
-    vector_loads += (op.loads + op.split_loads) * op.instruction->has(Trait::vector);
-    stores += op.stores;
-    commit_cycles += op.commit_cycles;
+};
+
+OpTotals totals_of(std::span<const Op> ops) {
+  OpTotals totals;
+  for (const Op& op : ops) {
+    const bool is_vector = op.instruction->has(Trait::vector);
+    totals.slots += op.slots;
+    totals.vector_ops += is_vector & (op.slots != 0);
+    totals.stores += op.stores;
+    totals.loads += op.loads + op.split_loads;
+    totals.vector_loads += (op.loads + op.split_loads) * is_vector;
+    totals.commit_cycles += op.commit_cycles;
   }
+  return totals;
+}
+
+double vector_issue_bound(const OpTotals& totals, const BackEnd& core) {
+  const double width = core.vector_issue_width;
+  return width == 0 ? 0 : static_cast<double>(totals.vector_ops) / width;
+}
+
+void set_memory_bound(const OpTotals& totals, const MemoryPipeline& pipeline, Bounds& bounds) {
   const auto limit = [&](double count, double per_cycle, MemoryLimit name) {
     if (per_cycle == 0 || count <= bounds.memory * per_cycle) return;
     bounds.memory = count / per_cycle;
     bounds.memory_limit = name;
   };
-  const MemoryPipeline& pipeline = lowered.cpu->memory;
-  limit(commit_cycles, 1, MemoryLimit::stores);
-  limit(loads, pipeline.loads_per_cycle, MemoryLimit::loads);
-  limit(vector_loads, pipeline.vector_loads_per_cycle, MemoryLimit::loads);
-  limit(loads + stores, pipeline.accesses_per_cycle, MemoryLimit::accesses);
+  limit(totals.commit_cycles, 1, MemoryLimit::stores);
+  limit(totals.loads, pipeline.loads_per_cycle, MemoryLimit::loads);
+  limit(totals.vector_loads, pipeline.vector_loads_per_cycle, MemoryLimit::loads);
+  limit(totals.loads + static_cast<double>(totals.stores), pipeline.accesses_per_cycle,
+        MemoryLimit::accesses);
 }
 
 }  // namespace
 
 double vector_issue_bound(const LoweredBlock& lowered) {
-  const double width = lowered.cpu->back_end.vector_issue_width;
-  if (width == 0) return 0;
-  const auto is_vector = [](const Op& op) {
-    return op.slots != 0 && op.instruction->has(Trait::vector);
-  };
-  return static_cast<double>(std::ranges::count_if(lowered.ops, is_vector)) / width;
+  return vector_issue_bound(totals_of(lowered.ops), lowered.cpu->back_end);
 }
 
 std::string_view bottleneck_name(Bottleneck bottleneck) {
@@ -91,11 +97,14 @@ Bounds throughput_bounds(const LoweredBlock& lowered) {
   Bounds bounds;
   bounds.front_end = front_end_bound(lowered);
   bounds.frontend = bounds.front_end.cycles;
-  bounds.issue = issue_bound(lowered);
+  const OpTotals totals = totals_of(lowered.ops);
+  const BackEnd& core = lowered.cpu->back_end;
+  bounds.issue = std::max(static_cast<double>(totals.slots) / core.issue_width,
+                          vector_issue_bound(totals, core));
   const PortDemand busiest = port_bound(lowered);
   bounds.ports = busiest.cycles;
   bounds.busiest_ports = busiest.ports;
-  set_memory_bound(lowered, bounds);
+  set_memory_bound(totals, lowered.cpu->memory, bounds);
   return bounds;
 }
 

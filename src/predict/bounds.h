@@ -42,7 +42,9 @@ struct Bounds {
   PortMask busiest_ports = 0;  // The set that gives `ports`.
   MemoryLimit memory_limit = MemoryLimit::none;
 
-  double cycles() const { return std::max({frontend, issue, ports, memory, dependence}); }
+  double cycles() const {
+    return std::max(std::max(std::max(frontend, issue), std::max(ports, memory)), dependence);
+  }
   // The largest. Of equal ones, the one that is nearest to the program's own work.
   Bottleneck bottleneck() const;
 };

@@ -38,6 +38,9 @@ class WriteBuffer {
         capacity_(pipeline.combines_stores ? INT_MAX : static_cast<int>(pipeline.stores_per_cycle)),
         may_stall_(has_partial_words && pipeline.partial_store_stall > 0) {}
 
+  // Whether only the latest store bears on the next.
+  bool recalls_one_store() const { return pipeline_.combines_stores && !may_stall_; }
+
   // The cycles that it takes to accept a store to the bytes from `first` to `last`.
   float accept(std::uint64_t first, std::uint64_t last) {
     const bool partial = (first | (last + 1)) % word_bytes != 0;
@@ -111,16 +114,21 @@ void add_write_cycles(std::span<const TracedAccess> accesses, const MemoryPipeli
     stores[count] = &traced;
     count += is_store;
   }
-  const int iterations = std::max(period(steps, pipeline.store_pairing_bytes), 2);
-  const float share = 1.0F / static_cast<float>(iterations);
-
+  if (count == 0) return;
   WriteBuffer buffer(pipeline, (places | steps) % word_bytes != 0);
-  for (int iteration = -2; iteration < iterations; ++iteration) {
+  const auto accept = [&](const TracedAccess* traced, int iteration) {
+    const std::uint64_t first = address_in(*traced, iteration);
+    return buffer.accept(first, first + bytes_of(*traced) - 1);
+  };
+  const bool forgets = buffer.recalls_one_store();
+  if (forgets) accept(stores[count - 1], -1);
+  const int iterations =
+      forgets && steps == 0 ? 1 : std::max(period(steps, pipeline.store_pairing_bytes), 2);
+  const float share = 1.0F / static_cast<float>(iterations);
+  for (int iteration = forgets ? 0 : -2; iteration < iterations; ++iteration) {
     const float weight = iteration >= 0 ? share : 0;
     for (const TracedAccess* traced : std::span(stores, count)) {
-      const std::uint64_t first = address_in(*traced, iteration);
-      ops[traced->instruction].commit_cycles +=
-          weight * buffer.accept(first, first + bytes_of(*traced) - 1);
+      ops[traced->instruction].commit_cycles += weight * accept(traced, iteration);
     }
   }
 }
@@ -158,16 +166,17 @@ bool may_split_loads(std::span<const Op> ops, const MemoryPipeline& pipeline) {
   if (pipeline.load_split_bytes == 0) return false;
   std::uint64_t offsets = 0;
   std::uint64_t widest = 1;
+  bool is_odd = false;
   for (const Op& op : ops) {
-    for (const MemoryAccess& access : op.instruction->accesses.padded()) {
+    op.instruction->accesses.visit_padded([&](const MemoryAccess& access) {
       const std::int64_t bytes = std::max(access.bytes * access.loads, 1);
-      if (!divides(bytes, access.address.offset)) return true;
+      is_odd |= !divides(bytes, access.address.offset);
       widest = std::max<std::uint64_t>(widest, bytes);
-    }
-    for (const LinearResult& result : op.instruction->linear_results.padded())
-      offsets |= result.value.offset;
+    });
+    op.instruction->linear_results.visit_padded(
+        [&](const LinearResult& result) { offsets |= result.value.offset; });
   }
-  return !divides(widest, offsets);
+  return is_odd || !divides(widest, offsets);
 }
 
 void assign_split_loads(std::span<const TracedAccess> accesses, const MemoryPipeline& pipeline,

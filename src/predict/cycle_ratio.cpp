@@ -56,13 +56,14 @@ double CycleRatioSolver::largest_ratio(std::size_t node_count, std::span<const E
     count += is_kept;
     place = count * is_kept;
   }
-  if (kept_.size() < edges.size()) kept_.resize(edges.size());
-  std::size_t kept = 0;
+  kept_.clear();
+  Edge* kept = kept_.room_for(edges.size());
   for (const Edge& edge : edges) {
-    kept_[kept] = {places[edge.from] - 1, places[edge.to] - 1, edge.latency, edge.distance};
+    *kept = {places[edge.from] - 1, places[edge.to] - 1, edge.latency, edge.distance};
     kept += (places[edge.from] != 0) & (places[edge.to] != 0) & (edge.from != edge.to);
   }
-  return std::max(ratio, solve(count, std::span(kept_).first(kept)));
+  kept_.end_at(kept);
+  return std::max(ratio, solve(count, kept_));
 }
 
 std::vector<std::uint32_t> CycleRatioSolver::cycle(std::span<const Edge> edges) const {

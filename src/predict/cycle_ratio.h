@@ -35,7 +35,7 @@ class CycleRatioSolver {
   double best_cycle(std::span<const Edge> edges, double ratio);
 
   std::vector<std::uint32_t> places_;  // By node: see largest_ratio().
-  std::vector<Edge> kept_;
+  Tray<Edge> kept_;
   std::vector<State> states_;
   std::vector<std::uint32_t> carried_to_;  // Every cycle passes through one of these nodes.
   std::vector<std::uint32_t> cycle_backwards_;

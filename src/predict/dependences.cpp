@@ -32,113 +32,120 @@ std::uint32_t own_nodes(const Op& op) { return op.first_node + (op.stack_sync ? 
     pass_ = 0;
   }
   first_pass_ = ++pass_;
-  nodes_.clear();
-  uops_.clear();
-  edges_.clear();
+  constexpr std::size_t padding = 4;
+  room_ = contents.entries + lowered.ops.size() + padding;  // Each op may have a sync.
+  lowered.nodes.clear();
+  lowered.uops.clear();
+  lowered.edges.clear();
 
-  // The first passes find what earlier iterations leave in each register. Only an exchange lets a
-  // value outlive the next iteration.
-  std::uint32_t index = 0;
-  for (Op& op : lowered.ops) {
-    add_nodes(index++, op);
-    record_writes(op);
+  if (has_odd_writes_ || contents.rarities.has(Blueprint::Rarity::irregular_input)) {
+    // Only an exchange lets a value outlive the next iteration.
+    constexpr int oldest = 3;
+    make_as<false>(may_swap ? oldest : 1);
+  } else {
+    make_as<true>(1);
   }
-  constexpr int oldest = 3;
-  for (int age = 1; may_swap && age < oldest; ++age) {
+  std::uint32_t first_edge = 0;
+  for (Node& node : lowered.nodes) {
+    node.first_edge = first_edge;
+    first_edge += node.edge_count;
+  }
+}
+
+// The first passes find what earlier iterations leave in each register.
+template <bool is_regular>
+void GraphMaker::make_as(int passes) {
+  add_nodes<is_regular>();
+  for (int age = 1; age < passes; ++age) {
     ++pass_;
-    for (const Op& op : lowered.ops) {
+    for (const Op& op : lowered_->ops) {
       if (op.stack_sync) record_sync(op);
-      record_writes(op);
+      record_odd_writes(op);
     }
   }
   ++pass_;
-  for (const Op& op : lowered.ops) {
-    connect_op(op);
-    record_writes(op);
-  }
-
-  Node* const nodes = nodes_.data();
-  lowered.edges.clear();
-  lowered.edges.reserve(edges_.size());
-  for (const Edge& edge : edges_.all()) {
-    lowered.edges.push_back(edge);
-    ++nodes[edge.to].edge_count;
-  }
-  lowered.nodes.clear();
-  lowered.nodes.reserve(nodes_.size());
-  std::uint32_t first_edge = 0;
-  for (const Node& node : nodes_.all()) {
-    lowered.nodes.emplace_back(node).first_edge = first_edge;
-    first_edge += node.edge_count;
-  }
-  lowered.uops.clear();
-  lowered.uops.insert(lowered.uops.end(), uops_.all().begin(), uops_.all().end());
+  connect_ops<is_regular>();
 }
 
-void GraphMaker::add_nodes(std::uint32_t index, Op& op) {
-  op.first_node = nodes_.size();
-  if (op.stack_sync) [[unlikely]] {
-    const PortMask ports = lowered_->cpu->renamer.sync_ports;
-    const std::uint32_t uops = ports != 0 ? 1 : 0;
-    *nodes_.room_for(1) = {index, Stage::stack_sync, 1, uops_.size(), uops};
-    *uops_.room_for(1) = {ports, 1, Stage::stack_sync};
-    nodes_.take(1);
-    uops_.take(uops);
-    record_sync(op);
+template <bool is_regular>
+void GraphMaker::add_nodes() {
+  Node* next_node = lowered_->nodes.room_for(room_);
+  Uop* const uops = lowered_->uops.room_for(room_);
+  std::uint32_t node_count = 0;
+  std::uint32_t uop_count = 0;
+  std::uint32_t index = 0;
+  const std::uint32_t pass = pass_;
+  for (Op& op : lowered_->ops) {
+    const std::uint32_t first_node = op.first_node = node_count;
+    if (op.stack_sync) [[unlikely]] {
+      const PortMask ports = lowered_->cpu->renamer.sync_ports;
+      *next_node++ = {index, Stage::stack_sync, 1, uop_count, ports != 0 ? 1U : 0U};
+      uops[uop_count] = {ports, 1, Stage::stack_sync};
+      ++node_count;
+      uop_count += ports != 0 ? 1 : 0;
+      record_sync(op);
+    }
+    const Blueprint& blueprint = *op.blueprint;
+    record_writes<is_regular>(op, node_count, pass);
+    blueprint.nodes.visit_padded<2>([&, place = next_node](const Node& node) mutable {
+      const std::uint32_t first_uop = node.first_uop;
+      *place = node;
+      place->op = index;
+      (place++)->first_uop = uop_count + first_uop;
+    });
+    blueprint.uops.visit_padded(
+        [place = uops + uop_count](const Uop& uop) mutable { *place++ = uop; });
+    next_node += blueprint.nodes.size();
+    node_count += blueprint.nodes.size();
+    uop_count += blueprint.uops.size();
+    op.node_count = node_count - first_node;
+    ++index;
   }
-  const Blueprint& blueprint = *op.blueprint;
-  const std::uint32_t first_uop = uops_.size();
-  const std::span nodes = blueprint.nodes.padded<2>();
-  Node* place = nodes_.room_for(nodes.size());
-  blueprint.uops.copy_padded_to(uops_.room_for(blueprint.uops.padded().size()));
-  nodes_.take(blueprint.nodes.size());
-  uops_.take(blueprint.uops.size());
-  op.node_count = nodes_.size() - op.first_node;
-  for (const Node& node : nodes) {
-    const std::uint32_t first = node.first_uop;
-    *place = node;
-    place->op = index;
-    place->first_uop = first_uop + first;
-    ++place;
-  }
+  lowered_->nodes.take(node_count);
+  lowered_->uops.take(uop_count);
 }
 
 void GraphMaker::record_sync(const Op& op) {
   sources_[stack_pointer(lowered_->block->isa).id()] = {op.first_node, 1, pass_, {Source::sync}};
 }
 
-// Gives each of an op's writes, with its value.
-void GraphMaker::visit_results(const Op& op, auto visit) {
+// Gives each of an op's writes, with its value. `first` is the first of its own nodes.
+template <bool is_regular>
+void GraphMaker::visit_results(const Op& op, std::uint32_t first, std::uint32_t pass, auto visit) {
   const Instruction& instruction = *op.instruction;
   const Blueprint& blueprint = *op.blueprint;
-  const Source& copied = sources_[instruction.reads.data()->reg.id()];
-  const std::uint32_t inherited = std::bit_cast<std::uint32_t>(copied.tag) & blueprint.copied &
-                                  -static_cast<std::uint32_t>(is_written(copied));
-  const std::uint32_t first = own_nodes(op);
-  const std::uint32_t pass = pass_;
+  std::uint32_t inherited = 0;
+  if constexpr (!is_regular) {
+    const Source& copied = sources_[instruction.reads.data()->reg.id()];
+    inherited = std::bit_cast<std::uint32_t>(copied.tag) & blueprint.copied &
+                -static_cast<std::uint32_t>(is_written(copied));
+  }
   const Write* write = instruction.writes.data();
-  for (const Blueprint::Result& result : blueprint.results.padded<2>()) {
+  blueprint.results.visit_padded([&](const Blueprint::Result& result) {
     const std::uint32_t tag = std::bit_cast<std::uint32_t>(result.tag) | inherited;
     visit((write++)->reg, result.register_mask,
           Source{first + result.node, result.latency, pass, std::bit_cast<Blueprint::Tag>(tag)});
-  }
+  });
 }
 
-void GraphMaker::record_writes(const Op& op) {
-  if (has_odd_writes_) [[unlikely]]
+template <bool is_regular>
+void GraphMaker::record_writes(const Op& op, std::uint32_t first, std::uint32_t pass) {
+  if (!is_regular && has_odd_writes_) [[unlikely]]
     return record_odd_writes(op);
-  visit_results(op, [&](const Register& reg, std::uint32_t mask, const Source& value) {
-    sources_[masked_id(reg, mask)] = value;
-  });
+  visit_results<is_regular>(op, first, pass,
+                            [&](const Register& reg, std::uint32_t mask, const Source& value) {
+                              sources_[masked_id(reg, mask)] = value;
+                            });
 }
 
 [[gnu::noinline]] void GraphMaker::record_odd_writes(const Op& op) {
   if (record_swap(*op.instruction)) return;
-  visit_results(op, [&](const Register& reg, std::uint32_t mask, const Source& value) {
+  const auto record = [&](const Register& reg, std::uint32_t mask, const Source& value) {
     const bool has_high = mask != 0 && has_high_byte(reg);
     if (has_high && (reg.high_byte || reg.bytes > 1)) high_byte_source(reg) = value;
     if (!has_high || !reg.high_byte) sources_[masked_id(reg, mask)] = value;
-  });
+  };
+  visit_results<false>(op, own_nodes(op), pass_, record);
 }
 
 // x87's fxch only swaps two names.
@@ -156,39 +163,54 @@ bool GraphMaker::record_swap(const Instruction& instruction) {
   return true;
 }
 
-void GraphMaker::connect_op(const Op& op) {
-  if (op.stack_sync) [[unlikely]] {
-    // Its node comes just before the blueprint's.
-    const Op before{op.instruction, op.timing, op.blueprint, 0, 0, op.first_node};
-    connect_register(before, {.kind = DependenceKind::value},
-                     {.reg = stack_pointer(lowered_->block->isa)});
-    record_sync(op);
-  }
-  const std::uint32_t first = own_nodes(op);
-  const Read* const reads = op.instruction->reads.data();
-  const std::span inputs = op.blueprint->inputs.padded<2>();
-  sources_[Register().id()] = {first, 0, pass_};
-  Edge* edge = edges_.room_for(inputs.size());
-  for (const BlueprintInput& input : inputs) {
-    const Register& reg = reads[input.read].reg;
-    const Source& source = sources_[masked_id(reg, input.register_mask)];
-    if ((input.irregular & source.tag.marks) != 0) [[unlikely]] {
-      edges_.end_at(edge);
-      connect_irregular(op, input);
-      edge = edges_.room_for(inputs.size());
-      continue;
+template <bool is_regular>
+void GraphMaker::connect_ops() {
+  Tray<Edge>& edges = lowered_->edges;
+  Node* const nodes = lowered_->nodes.data();
+  Edge* edge = edges.room_for(room_);
+  const auto aside = [&](auto connect) {
+    edges.end_at(edge);
+    connect();
+    edge = edges.room_for(room_);
+  };
+  const std::uint32_t pass = pass_;
+  const std::uint32_t first_pass = first_pass_;
+  for (const Op& op : lowered_->ops) {
+    std::uint32_t first = op.first_node;
+    if (op.stack_sync) [[unlikely]] {
+      aside([&] { connect_sync(op); });
+      ++first;
     }
-    edge->from = source.node + input.own_node;
-    edge->to = first + input.node;
-    edge->latency = source.latency + input.latency;
-    edge->distance = pass_ - source.pass;
-    const std::uint32_t exists = input.exists & is_written(source);
-    edge->kind = input.kind;
-    const std::uint32_t named = std::bit_cast<std::uint32_t>(reg) & input.register_mask;
-    std::memcpy(static_cast<void*>(&edge->reg), &named, sizeof named);
-    edge += exists;
+    const Read* const reads = op.instruction->reads.data();
+    sources_[Register().id()] = {first, 0, pass};
+    op.blueprint->inputs.visit_padded<2>([&](const BlueprintInput& input) {
+      const Register reg = reads[input.read].reg;
+      const Source& source = sources_[masked_id(reads[input.read].reg, input.register_mask)];
+      if (!is_regular && (input.irregular & source.tag.marks) != 0) [[unlikely]]
+        return aside([&] { connect_irregular(op, input); });
+      const std::uint32_t exists = input.exists & (source.pass >= first_pass);
+      const std::uint32_t to = first + input.node;
+      const std::uint32_t named = std::bit_cast<std::uint32_t>(reg) & input.register_mask;
+      edge->from = source.node + input.own_node;
+      edge->to = to;
+      edge->latency = source.latency + input.latency;
+      edge->distance = pass - source.pass;
+      edge->kind = input.kind;
+      std::memcpy(static_cast<void*>(&edge->reg), &named, sizeof named);
+      edge += exists;
+      nodes[to].edge_count += exists;
+    });
+    record_writes<is_regular>(op, first, pass);
   }
-  edges_.end_at(edge);
+  edges.end_at(edge);
+}
+
+[[gnu::noinline]] void GraphMaker::connect_sync(const Op& op) {
+  // Its node comes just before the blueprint's.
+  const Op before{op.instruction, op.timing, op.blueprint, 0, 0, op.first_node};
+  connect_register(before, {.kind = DependenceKind::value},
+                   {.reg = stack_pointer(lowered_->block->isa)});
+  record_sync(op);
 }
 
 [[gnu::noinline]] void GraphMaker::connect_irregular(const Op& op, const BlueprintInput& input) {
@@ -245,7 +267,7 @@ void GraphMaker::connect_older_ops(const Op& op, std::uint32_t node) {
                                     whole_cycles(stores, cpu.memory.stores_per_cycle));
     for (std::uint32_t from = older.first_node; from < older.first_node + older.node_count;
          ++from) {
-      const Node& earlier = nodes_.data()[from];
+      const Node& earlier = lowered_->nodes[from];
       if (earlier.uop_count == 0 && earlier.stage == Stage::compute) continue;
       add({from, node, std::max(earlier.latency - 1 + draining, 0.0F), back > index ? 1U : 0U,
            DependenceKind::failed_forward});
@@ -327,7 +349,7 @@ float GraphMaker::pointer_chase_gain(const Op& op, const BlueprintInput& input) 
 }
 
 const Op& GraphMaker::op_of(const Source& source) const {
-  return lowered_->ops[nodes_.data()[source.node].op];
+  return lowered_->ops[lowered_->nodes[source.node].op];
 }
 
 std::uint32_t GraphMaker::index_of(const Op& op) const {
@@ -335,8 +357,8 @@ std::uint32_t GraphMaker::index_of(const Op& op) const {
 }
 
 void GraphMaker::add(const Edge& edge) {
-  *edges_.room_for(1) = edge;
-  edges_.take(1);
+  lowered_->edges.push_back(edge);
+  ++lowered_->nodes[edge.to].edge_count;
 }
 
 }  // namespace takt

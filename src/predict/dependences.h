@@ -8,7 +8,6 @@
 #include "predict/lowered_block.h"
 #include "predict/memory_dependences.h"
 #include "predict/renaming.h"
-#include "support/tray.h"
 
 namespace takt {
 
@@ -32,13 +31,21 @@ class GraphMaker {
     Blueprint::Tag tag;
   };
 
-  void add_nodes(std::uint32_t index, Op& op);
+  // Where `is_regular`, no input looks at the tags of values, and no write is odd.
+  template <bool is_regular>
+  void make_as(int passes);
+  template <bool is_regular>
+  void add_nodes();
+  template <bool is_regular>
+  void record_writes(const Op& op, std::uint32_t first, std::uint32_t pass);
+  template <bool is_regular>
+  void visit_results(const Op& op, std::uint32_t first, std::uint32_t pass, auto visit);
+  template <bool is_regular>
+  void connect_ops();
   void record_sync(const Op& op);
-  void record_writes(const Op& op);
   void record_odd_writes(const Op& op);
-  void visit_results(const Op& op, auto visit);
   bool record_swap(const Instruction& instruction);
-  void connect_op(const Op& op);
+  void connect_sync(const Op& op);
   void connect_irregular(const Op& op, const Blueprint::Input& input);
   void connect_stores(const Op& op, const Blueprint::Input& input);
   void connect_older_ops(const Op& op, std::uint32_t node);
@@ -67,9 +74,7 @@ class GraphMaker {
   std::span<const MemoryDependence> dependences_;  // Those not connected yet.
   bool high_bytes_apart_ = false;
   bool has_odd_writes_ = false;  // Those, or exchanges.
-  Tray<Node> nodes_;
-  Tray<Uop> uops_;
-  Tray<Edge> edges_;
+  std::size_t room_ = 0;         // For all the entries of any list, with padding.
 };
 
 }  // namespace takt

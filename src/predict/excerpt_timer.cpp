@@ -212,8 +212,10 @@ class ExcerptTimer::State {
   void merge_late_edges() {
     if (late_edges_.empty()) return;
     std::ranges::sort(late_edges_, {}, &Edge::to);
-    merged_.resize(lowered_.edges.size() + late_edges_.size());
-    std::ranges::merge(lowered_.edges, late_edges_, merged_.begin(), {}, &Edge::to, &Edge::to);
+    merged_.clear();
+    Edge* const place = merged_.room_for(lowered_.edges.size() + late_edges_.size());
+    merged_.end_at(
+        std::ranges::merge(lowered_.edges, late_edges_, place, {}, &Edge::to, &Edge::to).out);
     std::swap(lowered_.edges, merged_);
     for (const Edge& edge : late_edges_) ++lowered_.nodes[edge.to].edge_count;
     std::uint32_t first = 0;
@@ -264,7 +266,7 @@ class ExcerptTimer::State {
   std::vector<LineWait> waits_;  // By op.
   std::vector<std::uint32_t> stores_;
   std::vector<Edge> late_edges_;
-  std::vector<Edge> merged_;
+  Tray<Edge> merged_;
   Plan plan_;
   Pipeline<RetirementClock> pipeline_;
   std::vector<PathCost> costs_;

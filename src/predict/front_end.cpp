@@ -257,7 +257,12 @@ FrontEndBound front_end_bound(const LoweredBlock& lowered) {
   if (lowered.is_trace) return trace_bound(lowered);
   FrontEndBound bound = lowered.block->is_loop ? loop_bound(lowered) : straight_bound(lowered);
 
-  const auto taken = std::ranges::count_if(lowered.ops, &Op::taken_branch);
+  std::size_t taken = 0;
+  float stalls = 0;
+  for (const Op& op : lowered.ops) {
+    taken += op.taken_branch;
+    stalls += op.stall;
+  }
   // Where branches are fetched in pairs, that has counted them.
   const bool is_counted = lowered.block->is_loop && fetches_pairs(lowered.cpu->front_end) &&
                           lowered.assumptions.front_end == FrontEndMode::automatic;
@@ -269,7 +274,7 @@ FrontEndBound front_end_bound(const LoweredBlock& lowered) {
     bound.cycles = cycles;
     bound.limit = FrontEndLimit::taken_branches;
   }
-  return with_stalls(bound, lowered.ops);
+  return stalls == 0 ? bound : with_stalls(bound, lowered.ops);
 }
 
 }  // namespace takt

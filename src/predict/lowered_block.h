@@ -8,6 +8,7 @@
 #include "model/cpu.h"
 #include "model/timing.h"
 #include "predict/options.h"
+#include "support/tray.h"
 
 namespace takt {
 
@@ -98,9 +99,9 @@ struct LoweredBlock {
   bool is_trace = false;  // It runs through loops and calls, whose paces differ.
 
   std::vector<Op> ops;  // One for each instruction.
-  std::vector<Node> nodes;
-  std::vector<Uop> uops;    // Of an instruction with alternatives, the best choice for the block.
-  std::vector<Edge> edges;  // Sorted by `to`.
+  Tray<Node> nodes;
+  Tray<Uop> uops;    // Of an instruction with alternatives, the best choice for the block.
+  Tray<Edge> edges;  // Sorted by `to`.
   std::vector<Miss> misses;
 
   std::span<const Node> nodes_of(const Op& op) const {

@@ -43,7 +43,7 @@ void find_contexts(std::span<const MemoryDependence> dependences, bool is_irregu
 }
 
 void apply_contexts(std::span<const Context> contexts, Blueprints& blueprints,
-                    LoweredBlock& lowered) {
+                    LoweredBlock& lowered, Contents& contents) {
   const Context plain = plain_context(lowered.assumptions);
   for (std::size_t i = 0; i < lowered.ops.size(); ++i) {
     Op& op = lowered.ops[i];
@@ -52,6 +52,7 @@ void apply_contexts(std::span<const Context> contexts, Blueprints& blueprints,
         op.fused_with_next && contexts[i + 1].pair == Context::Pair::after_second;
     op.blueprint = &blueprints.find(*lowered.cpu, *op.instruction, *op.timing,
                                     *lowered.ops[runs_next ? i + 1 : i].timing, contexts[i]);
+    contents.add(*op.blueprint);
   }
 }
 
@@ -106,7 +107,7 @@ void Lowering::lower(const Block& block, Model& model, const Assumptions& assump
   if (&assumptions != &lowered.assumptions) lowered.assumptions = assumptions;
   Blueprints& blueprints = Blueprints::of(model);
   blueprints.drop_unlisted();
-  const Contents contents = make_ops(model, blueprints, lowered);
+  Contents contents = make_ops(model, blueprints, lowered);
 
   std::span<const MemoryDependence> dependences;
   const bool has_addresses = contents.stores || (contents.traits.has(Trait::load) &&
@@ -127,7 +128,7 @@ void Lowering::lower(const Block& block, Model& model, const Assumptions& assump
   const bool is_plain = contents.is_plain && !is_irregular && dependences.empty() &&
                         !contents.rarities.has(Blueprint::Rarity::alternatives);
   const auto make_graph = [&] {
-    if (!is_plain) apply_contexts(contexts, blueprints, lowered);
+    if (!is_plain) apply_contexts(contexts, blueprints, lowered, contents);
     workspace_->graph.make(dependences, contents, lowered);
     close_ports_to_vectors(contents.traits, lowered);
   };

@@ -20,27 +20,19 @@ struct PortDemand {
 // Holds one demand for each set of ports.
 class PortDemands {
  public:
-  // A hash finds most sets with no branch that depends on them.
   void add(PortMask ports, double cycles) {
     if (ports == 0) return;
-    if (count_ >= near_.size()) [[unlikely]]
-      make_room();
-    PortDemand* const demands = far_.empty() ? near_.data() : far_.data();
-    const std::size_t count = count_;
-    demands[count].ports = ports;
-    std::uint8_t& hint = hints_[ports * 0x9e3779b97f4a7c15 >> 58];
-    const auto place = static_cast<std::uint8_t>(hint | ((count + 1) * (hint == 0)));
-    std::size_t index = place - 1;
-    if (place == 0 || demands[index].ports != ports) [[unlikely]] {
-      for (index = 0; demands[index].ports != ports;) ++index;
-    }
-    demands[index].cycles += cycles;
-    count_ = count + (index == count ? 1 : 0);
-    hint = place;
+    count_ = add_to(room_for_one(), count_, ports, cycles);
   }
 
   void add(std::span<const Uop> uops, double times = 1) {
-    for (const Uop& uop : uops) add(uop.ports, times * uop.cycles);
+    std::size_t count = count_;
+    auto uop = uops.begin();
+    for (; uop != uops.end() && count < near_.size() && uop->ports != 0; ++uop) {
+      count = add_to(near_.data(), count, uop->ports, times * uop->cycles);
+    }
+    count_ = count;
+    for (; uop != uops.end(); ++uop) add(uop->ports, times * uop->cycles);
   }
 
   std::span<const PortDemand> all() const {
@@ -48,13 +40,28 @@ class PortDemands {
   }
 
  private:
-  [[gnu::noinline]] void make_room() {
+  // Gives the new count. A hash finds most sets with no branch that depends on them.
+  std::size_t add_to(PortDemand* demands, std::size_t count, PortMask ports, double cycles) {
+    demands[count].ports = ports;
+    std::uint16_t& hint = hints_[ports * 0x9e3779b97f4a7c15 >> 59];
+    std::size_t index = (hint | ((count + 1) * (hint == 0))) - 1;
+    if (demands[index].ports != ports) [[unlikely]] {
+      for (index = 0; demands[index].ports != ports;) ++index;
+    }
+    demands[index].cycles += cycles;
+    hint = static_cast<std::uint16_t>(index + 1);
+    return count + (index == count ? 1 : 0);
+  }
+
+  [[gnu::noinline]] PortDemand* room_for_one() {
+    if (count_ < near_.size()) return near_.data();
     if (far_.empty()) far_.assign(near_.begin(), near_.end());
     far_.resize(count_ + 1);
+    return far_.data();
   }
 
   std::size_t count_ = 0;
-  std::array<std::uint8_t, 64> hints_{};  // Counting from 1.
+  std::array<std::uint16_t, 32> hints_{};  // Counting from 1.
   std::array<PortDemand, 8> near_{};
   std::vector<PortDemand> far_;  // Holds them all, once there are many.
 };

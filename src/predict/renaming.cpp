@@ -119,7 +119,7 @@ const Fusion& fusion_of(const Cpu& cpu, const Op& first, const Op& second) {
     if (instruction.flow != Flow::next)
       op.taken_branch = block.jump_is_taken(lowered.ops.size() - 1);
     contents.traits.add(instruction.traits);
-    contents.rarities.add(blueprint.rarities);
+    contents.add(blueprint);
     contents.stores |= blueprint.op.stores != 0;
     pairs |= std::exchange(leads, timing.fuses_first) & timing.fuses_second;
   }

@@ -10,8 +10,14 @@ namespace takt {
 struct Contents {
   Traits traits;
   EnumSet<Blueprint::Rarity> rarities;
+  std::size_t entries = 0;  // No fewer than their nodes, their uops or their regular inputs.
   bool stores = false;
   bool is_plain = true;  // No op has a Context that its neighbours decide, nor another timing.
+
+  void add(const Blueprint& blueprint) {
+    rarities.add(blueprint.rarities);
+    entries += blueprint.longest_list;
+  }
 };
 
 inline Context plain_context(const Assumptions& assumptions) {

@@ -5,10 +5,8 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
 #include <initializer_list>
 #include <memory>
-#include <span>
 #include <stdexcept>
 #include <type_traits>
 #include <utility>
@@ -31,7 +29,7 @@ class InlineList {
   InlineList(std::initializer_list<T> values) { assign(values.begin(), values.end()); }
   InlineList(const InlineList& other) : storage_(other.storage_), size_(other.size_) {
     if (!is_short()) [[unlikely]]
-      storage_.far = other.far_copy(size_);
+      storage_.far = address_of(other.far_copy(size_));
   }
   InlineList(InlineList&& other) noexcept
       : storage_(std::exchange(other.storage_, {})), size_(std::exchange(other.size_, 0)) {}
@@ -54,8 +52,8 @@ class InlineList {
   std::size_t size() const { return size_; }
   bool empty() const { return size_ == 0; }
   bool is_short() const { return size_ <= N; }
-  T* data() { return is_short() ? storage_.near.data() : storage_.far; }
-  const T* data() const { return is_short() ? storage_.near.data() : storage_.far; }
+  T* data() { return is_short() ? storage_.near.data() : far(); }
+  const T* data() const { return is_short() ? storage_.near.data() : far(); }
   T* begin() { return data(); }
   const T* begin() const { return data(); }
   T* end() { return data() + size_; }
@@ -71,18 +69,16 @@ class InlineList {
     return data()[index];
   }
 
-  // At least `Least` places. A loop over them mostly has the same length, and so ends as foreseen.
+  // Visits at least `Least` places. Most lists then take the same path, with no loop.
   template <std::size_t Least = N>
-  std::span<const T> padded() const {
+  [[gnu::always_inline]] void visit_padded(auto visit) const {
     static_assert(Least <= N);
-    return {data(), std::max<std::size_t>(size_, Least)};
-  }
-  void copy_padded_to(T* place) const {
-    if (is_short()) [[likely]] {
-      std::memcpy(place, storage_.near.data(), sizeof storage_.near);
-    } else {
-      std::copy_n(storage_.far, size_, place);
+    if (size_ > Least) [[unlikely]] {
+      for (const T& value : *this) visit(value);
+      return;
     }
+#pragma GCC unroll 8
+    for (std::size_t i = 0; i < Least; ++i) visit(storage_.near[i]);
   }
 
   void clear() {
@@ -111,15 +107,20 @@ class InlineList {
   }
 
  private:
+  // As bytes, so that a list is aligned only as its values are.
+  using Pointer = std::array<std::byte, sizeof(void*)>;
+  static Pointer address_of(T* values) { return std::bit_cast<Pointer>(values); }
+  T* far() const { return std::bit_cast<T*>(storage_.far); }
+
   union Storage {
     Storage() : near{} {}
     std::array<T, N> near;
-    T* far;  // Has room for the next power of two.
+    Pointer far;  // Has room for the next power of two.
   };
 
   void release() {
     if (!is_short()) [[unlikely]]
-      delete[] storage_.far;
+      delete[] far();
   }
   [[gnu::noinline]] void replace(const InlineList& other) { *this = InlineList(other); }
   [[gnu::noinline]] T* far_copy(std::size_t room) const {
@@ -131,9 +132,9 @@ class InlineList {
     if (size_ == N || std::has_single_bit(size_)) {
       T* const values = far_copy(size_ + 1);
       release();
-      storage_.far = values;
+      storage_.far = address_of(values);
     }
-    storage_.far[size_++] = value;
+    far()[size_++] = value;
   }
 
   Storage storage_;

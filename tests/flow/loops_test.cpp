@@ -99,7 +99,7 @@ rows: xor %r8d, %r8d
 keep: mov %edx, (%rsi); add $4, %rsi; ret
 )";
 
-class Nest : public testing::Test {
+class LoopsInLoops : public testing::Test {
  protected:
   Input input = Input::from_contents("t.s", row_sums, {});
   std::unique_ptr<Code> code = input.code();
@@ -111,7 +111,7 @@ class Nest : public testing::Test {
   LoopIndex outer = tree.loops()[inner].parent;
 };
 
-TEST_F(Nest, ARegionHasItsPlaceInTheTree) {
+TEST_F(LoopsInLoops, ARegionHasItsPlaceInTheTree) {
   ASSERT_EQ(tree.loops().size(), 2U);
   EXPECT_EQ(tree.place_of(inner), region.entry);
   EXPECT_EQ(tree.loops()[inner].depth, 2);
@@ -123,7 +123,7 @@ TEST_F(Nest, ARegionHasItsPlaceInTheTree) {
   EXPECT_EQ(input.region(tree.body_from(0), {}, decoder).block.instructions.size(), 2U);
 }
 
-TEST_F(Nest, AnOuterIterationCanBeTracedThroughItsCallee) {
+TEST_F(LoopsInLoops, AnOuterIterationCanBeTracedThroughItsCallee) {
   Block trace{.isa = input.isa(), .is_loop = true};
   const auto append = [&](BlockIndex index) {
     const BasicBlock& block = tree.graph()[index];
@@ -143,7 +143,7 @@ TEST_F(Nest, AnOuterIterationCanBeTracedThroughItsCallee) {
   EXPECT_THAT(strides, ElementsAre(8, 8, 0, 4, 0));
 }
 
-TEST_F(Nest, ConditionsChooseThePath) {
+TEST_F(LoopsInLoops, ConditionsChooseThePath) {
   const Body body = tree.body_of(inner);
   const BasicBlock& test = body.blocks[0];
   EXPECT_THAT(odds_of(body, test, {}).frequencies.value, ElementsAre(0.8, 0.2));

@@ -27,14 +27,21 @@ TEST(InlineList, KeepsItsValuesAsItOutgrowsItsPlaceAndShrinksBack) {
   }
 }
 
+template <std::size_t Least = 3>
+std::vector<int> padded_values(const InlineList<int, 3>& list) {
+  std::vector<int> values;
+  list.visit_padded<Least>([&](int value) { values.push_back(value); });
+  return values;
+}
+
 TEST(InlineList, IsPaddedWithEmptyValuesWhateverItHeld) {
   InlineList<int, 3> list{1, 2, 3, 4};
-  EXPECT_THAT(list.padded(), testing::ElementsAre(1, 2, 3, 4));
+  EXPECT_THAT(padded_values(list), testing::ElementsAre(1, 2, 3, 4));
   list.erase(list.begin());
   list.erase(list.begin());
-  EXPECT_THAT(list.padded(), testing::ElementsAre(3, 4, 0));
+  EXPECT_THAT(padded_values(list), testing::ElementsAre(3, 4, 0));
   list.clear();
-  EXPECT_THAT(list.padded<2>(), testing::ElementsAre(0, 0));
+  EXPECT_THAT(padded_values<2>(list), testing::ElementsAre(0, 0));
 }
 
 }  // namespace

@@ -18,19 +18,6 @@ bool immediate_follows_operand_size(std::uint8_t opcode, std::uint8_t modrm) {
          opcode == 0x81 || opcode == 0xc7;
 }
 
-// The one-byte opcodes that have both a ModRM byte and an immediate.
-bool has_modrm_and_immediate(std::uint8_t opcode) {
-  return (opcode & 0xfd) == 0x69 || (opcode & 0xfc) == 0x80 || (opcode & 0xfe) == 0xc0 ||
-         (opcode & 0xfe) == 0xc6 || (opcode & 0xfe) == 0xf6;
-}
-
-// Those that have nothing but one number: arithmetic with the accumulator, moves, push and jumps.
-bool has_number_alone(std::uint8_t opcode) {
-  return (opcode & 0xc6) == 0x04 || (opcode & 0xfe) == 0xa8 || (opcode & 0xf0) == 0xb0 ||
-         (opcode & 0xfd) == 0x68 || (opcode & 0xf0) == 0x70 || (opcode & 0xfd) == 0xe9 ||
-         opcode == 0xe8;
-}
-
 // Outside long mode, these bytes are other instructions unless the next looks like a register
 // ModRM.
 int vex_length(std::uint8_t first, std::uint8_t second, bool long_mode) {
@@ -93,13 +80,6 @@ Encoding scan_encoding(const Instruction& instruction, bool long_mode, bool has_
     encoding.displacement_bytes =
         displacement_size(at(position + 1), at(position + 2), short_addresses);
     encoding.length_changing_prefix |= short_addresses;
-    // EVEX scales its displacements.
-    const bool has_sib = !short_addresses && (at(position + 1) & 7) == 4;
-    if (first != 0x62) encoding.numbers_position = position + (has_sib ? 3 : 2);
-  } else if (has_modrm_and_immediate(first)) {
-    encoding.numbers_position = position + 2;
-  } else if (has_number_alone(first) || (first == 0x0f && (second & 0xf0) == 0x80)) {
-    encoding.numbers_position = position + 1;
   }
   return encoding;
 }

@@ -15,8 +15,6 @@ struct Encoding {
   bool length_changing_prefix = false;
   // Where the instruction has a ModRM address.
   std::uint8_t displacement_bytes = 0;
-  // Where the displacement or the immediate starts; 0 if they are not known to be plain numbers.
-  std::uint8_t numbers_position = 0;
 };
 
 Encoding scan_encoding(const Instruction& instruction, bool long_mode, bool has_modrm_address);

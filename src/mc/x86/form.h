@@ -15,6 +15,9 @@ namespace takt::mc::x86 {
 
 inline constexpr std::uint8_t no_operand = 255;
 
+// The parts of an address, counted from Form::address_operand.
+enum AddressPart : std::uint8_t { base_part, scale_part, index_part, offset_part, segment_part };
+
 // How an integer result follows from the sources `a` and `b`, and the immediate.
 enum class Linear : std::uint8_t {
   none,

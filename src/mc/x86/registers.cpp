@@ -1,6 +1,7 @@
 #include "mc/x86/registers.h"
 
 #include <array>
+#include <bit>
 #include <string_view>
 
 namespace takt::mc::x86 {
@@ -52,7 +53,16 @@ RegisterMap::RegisterMap(const llvm::MCRegisterInfo& info) : entries_(info.getNu
       entry.reg.number -= 4;  // ah is encoded as 4.
       entry.reg.high_byte = true;
     }
+    if (const auto first = names_of(entry.reg)) names_[*first + entry.reg.number] = number;
   }
+}
+
+std::optional<std::uint16_t> RegisterMap::names_of(Register reg) {
+  const bool is_listed = reg.file == RegisterFile::integer
+                             ? !reg.high_byte
+                             : reg.file == RegisterFile::vector && reg.bytes <= 32;
+  if (!is_listed || reg.number >= names_per_class) return std::nullopt;
+  return names_per_class * std::countr_zero(reg.bytes);
 }
 
 }  // namespace takt::mc::x86

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "isa/register.h"
@@ -38,6 +40,12 @@ class RegisterMap {
   // As MemoryAccess::segment.
   std::uint8_t segment(std::int64_t number) const { return entries_[number].segment; }
 
+  // The other way: LLVM's numbers of the first 16 integer registers of each width, and of xmm and
+  // ymm. names_of() gives where those of a register's class start, if it is in one of these.
+  static constexpr std::size_t names_per_class = 16;
+  const std::uint16_t* names() const { return names_.data(); }
+  static std::optional<std::uint16_t> names_of(Register reg);
+
  private:
   struct Entry {
     Register reg;
@@ -46,6 +54,7 @@ class RegisterMap {
     std::uint8_t segment = 0;
   };
   std::vector<Entry> entries_;
+  std::array<std::uint16_t, 6 * names_per_class> names_{};
 };
 
 }  // namespace takt::mc::x86

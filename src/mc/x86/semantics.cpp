@@ -14,6 +14,7 @@
 
 #include "mc/x86/encoding.h"
 #include "mc/x86/form_table.h"
+#include "mc/x86/shape_table.h"
 #include "mc/x86/step_table.h"
 #include "mc/x86/x87_stack.h"
 
@@ -22,9 +23,6 @@ namespace {
 
 // A condition's encoding without its lowest bit, which negates it.
 enum class Condition : std::uint8_t { overflow, below, equal, below_or_equal, sign, parity, less };
-
-// The parts of an address, counted from Form::address_operand.
-enum AddressPart : std::uint8_t { base_part, scale_part, index_part, offset_part, segment_part };
 
 ConditionCode condition_code(std::int64_t encoded) {
   using enum ConditionCode;
@@ -58,12 +56,6 @@ std::int64_t immediate_of(const Form& form, const Instruction& instruction) {
   const std::int64_t value = instruction.operands[form.immediate_operand].value;
   const bool narrow = form.operand_bytes > 0 && form.operand_bytes < 8;
   return narrow ? llvm::SignExtend64(value, 8 * form.operand_bytes) : value;
-}
-
-std::int64_t offset_of(const Form& form, const Instruction& instruction, bool exists = true) {
-  const std::uint64_t origin = instruction.end() * instruction.has(Trait::pc_relative);
-  const int operand = (form.address_operand + offset_part) * exists;
-  return static_cast<std::int64_t>(origin + instruction.operands[operand].value);
 }
 
 void add_immediate_traits(const Form& form, Instruction& instruction) {
@@ -160,7 +152,8 @@ class X86Semantics final : public Semantics {
       : target_(target),
         long_mode_(target.isa == Isa::x86_64),
         forms_(FormTable::of(target)),
-        registers_(forms_.registers()) {}
+        registers_(forms_.registers()),
+        shapes_(registers_, long_mode_) {}
 
   void describe(const llvm::MCInst& inst, Instruction& instruction) override {
     const Form& form = form_of(inst);
@@ -188,49 +181,27 @@ class X86Semantics final : public Semantics {
     }
   }
 
-  std::optional<NumberFields> number_fields(const Instruction& instruction) override {
-    const Form& form = form_of(instruction);
-    const bool has_address = form.address_operand != no_operand;
-    const std::uint8_t last =
-        form.target_operand != no_operand ? form.target_operand : form.immediate_operand;
-    if (!has_address && last == no_operand) return NumberFields{};
-    const bool implies = !form.implied_accesses.empty() || !form.implied_results.empty();
-    // LLVM looks past the end of `bound`, for EVEX.
-    if (form.absolute_address || form.string_operation || instruction.name.starts_with("BOUND") ||
-        (implies && (has_address || form.linear != Linear::none || form.flow == Flow::ret))) {
-      return std::nullopt;
+  void remember(const Instruction& instruction) override {
+    shapes_.add(instruction, form_of(instruction));
+  }
+
+  [[gnu::flatten]] bool recall(ByteView bytes, std::uint64_t address,
+                               Instruction& instruction) override {
+    return copy_known(bytes, address, [&](const Instruction& known) -> Instruction& {
+             return instruction = known;
+           }) != 0;
+  }
+
+  [[gnu::flatten]] std::size_t recall_run(ByteView bytes, std::uint64_t address,
+                                          std::vector<Instruction>& run) override {
+    const auto append = [&](const Instruction& known) -> Instruction& {
+      return run.emplace_back(known);
+    };
+    std::size_t offset = 0;
+    for (std::size_t length = 1; offset < bytes.size() && length != 0; offset += length) {
+      length = copy_known(bytes.subspan(offset), address + offset, append);
     }
-    const Encoding encoding = scan_encoding(instruction, long_mode_, has_address);
-    if (encoding.numbers_position == 0) return NumberFields{};
-    const int rest = instruction.length - encoding.numbers_position - encoding.displacement_bytes;
-    // A last byte may instead name a register, or be 3DNow!'s opcode.
-    const bool is_plain = rest == 0 || (last != no_operand && !encoding.vex);
-    if (!is_plain) return NumberFields{};
-    const auto offset = static_cast<std::uint8_t>(form.address_operand + offset_part);
-    const NumberField immediate{last, static_cast<std::uint8_t>(rest)};
-    return NumberFields{NumberField{offset, encoding.displacement_bytes, true}, immediate};
-  }
-
-  [[gnu::flatten]] void renumber(std::span<Instruction> instructions) override {
-    for (Instruction& instruction : instructions) renumber_one(instruction);
-  }
-
-  void renumber_one(Instruction& instruction) {
-    const Form& form = form_of(instruction);
-    add_target(form, instruction);
-    // Chosen by index, since a branch here would often be mispredicted.
-    std::int64_t unused = 0;
-    const std::array offsets{&unused, &instruction.accesses.data()->address.offset,
-                             &instruction.linear_results.data()->value.offset};
-    const std::size_t which = form.access.has_value() + 2 * (form.linear == Linear::address);
-    *offsets[which] = offset_of(form, instruction, which != 0);
-    if (form.immediate_operand == no_operand) return;
-    instruction.traits.remove(Trait::zero_immediate);
-    instruction.traits.remove(Trait::wide_immediate);
-    add_immediate_traits(form, instruction);
-    if (form.linear == Linear::none) return;
-    instruction.linear_results.clear();
-    add_linear_result(form, instruction);
+    return offset;
   }
 
   void describe_flow(const llvm::MCInst& inst, std::uint64_t address, Step& step) override {
@@ -286,6 +257,32 @@ class X86Semantics final : public Semantics {
   }
 
  private:
+  // Gives its length, or 0.
+  std::size_t copy_known(ByteView bytes, std::uint64_t address, auto copy) const {
+    static_assert(ShapeTable::reach <= reach);
+    const ShapeTable::Match match = shapes_.find(bytes.data(), bytes.size());
+    if (match.entry == nullptr) return 0;
+    const ShapeTable::Entry& entry = *match.entry;
+    Instruction& instruction = copy(entry.instruction);
+    shapes_.fill(match, bytes.data(), address, instruction);
+    if (entry.immediate.mask != 0) {
+      instruction.operands[entry.immediate.operand].value = entry.immediate.value(bytes.data());
+      renew_immediate(*entry.form, instruction);
+    }
+    return entry.length;
+  }
+
+  void renew_immediate(const Form& form, Instruction& instruction) const {
+    add_target(form, instruction);
+    if (form.immediate_operand == no_operand) return;
+    instruction.traits.remove(Trait::zero_immediate);
+    instruction.traits.remove(Trait::wide_immediate);
+    add_immediate_traits(form, instruction);
+    if (form.linear == Linear::none) return;
+    instruction.linear_results.clear();
+    add_linear_result(form, instruction);
+  }
+
   static bool names_x87_register(const Instruction& instruction) {
     const auto is_x87 = [](const auto& use) { return is_x87_register(use.reg); };
     return instruction.has(Trait::vector) && (std::ranges::any_of(instruction.reads, is_x87) ||
@@ -359,9 +356,10 @@ class X86Semantics final : public Semantics {
     };
     Address address{.base = read_part(base_part), .index = read_part(index_part)};
     address.scale = address.index ? static_cast<std::int32_t>(part(scale_part)) : 1;
-    instruction.traits.add_if(registers_.is_instruction_pointer(part(base_part)),
-                              Trait::pc_relative);
-    address.offset = offset_of(form, instruction);
+    const bool is_relative = registers_.is_instruction_pointer(part(base_part));
+    instruction.traits.add_if(is_relative, Trait::pc_relative);
+    address.offset =
+        static_cast<std::int64_t>((is_relative ? instruction.end() : 0) + part(offset_part));
     return address;
   }
 
@@ -420,6 +418,7 @@ class X86Semantics final : public Semantics {
   StepTable steps_;
   FormTable& forms_;
   const RegisterMap& registers_;
+  ShapeTable shapes_;
   std::unique_ptr<llvm::MCInstPrinter> printer_;
 };
 

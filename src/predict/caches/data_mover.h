@@ -47,7 +47,7 @@ class DataMover {
   KnownWaits* known_;
   std::vector<float> delays_;  // By node.
   std::vector<double> starts_;
-  std::vector<Edge> edges_;
+  Tray<Edge> edges_;
   CycleRatioSolver solver_;
 };
 
