@@ -81,9 +81,9 @@ Advising::Advising(Subject subject, const StreamSet& streams, Predictor& predict
     : actual_(without_idle_chains(std::move(subject))),
       levels_(actual_, streams, predictor, known) {}
 
-std::vector<Task> Advising::trials() {
+void Advising::add_trials(std::vector<Task>& tasks) {
   const Subject& subject = levels_.in_l1();
-  if (makes_call(subject.region.block)) return {};  // A callee may use any register.
+  if (makes_call(subject.region.block)) return;  // A callee may use any register.
   std::vector advisers{unmix_encodings,   unfold_shift_sources, move_off_boundary, align_loop,
                        replace_microcode, avoid_division,       split_reductions,  unroll_loop};
   // These leave the front end all its work.
@@ -92,14 +92,12 @@ std::vector<Task> Advising::trials() {
                                      break_false_dependences, align_accesses});
   }
   tried_.resize(advisers.size());
-  std::vector<Task> tasks;
-  tasks.reserve(advisers.size());
-  for (const auto adviser : advisers) {
-    tasks.emplace_back([&subject, adviser, &result = tried_[tasks.size()]](Predictor& predictor) {
-      result = adviser(subject, predictor);
-    });
+  for (std::size_t i = 0; i < advisers.size(); ++i) {
+    tasks.emplace(i == 0 ? tasks.begin() : tasks.end(),
+                  [&subject, adviser = advisers[i], &result = tried_[i]](Predictor& predictor) {
+                    result = adviser(subject, predictor);
+                  });
   }
-  return tasks;
 }
 
 std::vector<Advice> Advising::finish(const RegionSummary& summary, Predictor& predictor,

@@ -194,20 +194,19 @@ Explanation explain(const Region& region, Predictor& predictor, const ExplainOpt
 
   DataMover::KnownWaits waits;
   std::optional<Advising> advising;
-  std::vector<Task> tasks;
+  std::vector<Task> tasks;  // Those that may take longest come first.
+  tasks.emplace_back([&](Predictor&) { add_cause(subject, explanation); });
   if (options.what_ifs && !region.has_inner_loops) {
-    tasks = advising.emplace(subject, data.streams, predictor, waits).trials();
-    tasks.emplace(tasks.begin() + (tasks.empty() ? 0 : 1),
-                  [&](Predictor& own) { explanation.what_ifs = what_ifs(subject, own); });
+    tasks.emplace_back([&](Predictor& own) { explanation.what_ifs = what_ifs(subject, own); });
     tasks.emplace_back([&](Predictor& own) {
       if (const auto doubt = placement_doubt(subject, own)) summary.warnings.push_back(*doubt);
     });
+    advising.emplace(subject, data.streams, predictor, waits).add_trials(tasks);
   }
   tasks.emplace_back([&](Predictor& own) {
     summary.levels = find_levels(*lowered, subject.prediction, data.streams, own, &data,
                                  options.size_curve, &waits);
   });
-  tasks.emplace_back([&](Predictor&) { add_cause(subject, explanation); });
   tasks.emplace_back([&](Predictor&) { add_views(subject, options, explanation); });
   run_tasks(tasks, predictor, threads);
 

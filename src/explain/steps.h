@@ -36,8 +36,8 @@ class Advising {
   Advising(Subject subject, const StreamSet& streams, Predictor& predictor,
            DataMover::KnownWaits& known);
 
-  // The changes to the loop's own instructions. The slowest to try comes first.
-  std::vector<Task> trials();
+  // Of the changes to the loop's own instructions. The slowest to try goes before all tasks.
+  void add_trials(std::vector<Task>& tasks);
   // For after those have run.
   std::vector<Advice> finish(const RegionSummary& summary, Predictor& predictor, AdviceAids* aids);
 

@@ -17,6 +17,7 @@ struct Provenance {
   bool varies = false;
   bool scattered = false;
 
+  bool operator==(const Provenance&) const = default;
   void add(const Provenance& other) {
     loads |= other.loads;
     varies |= other.varies;
@@ -54,11 +55,13 @@ class OriginFinder {
   std::vector<AddressOrigin> find() && {
     // The second round sees what is carried round the loop, and the third what is carried twice.
     for (int round = 0; round < 3; ++round) {
+      const auto before = registers_;
       std::size_t next = 0;
       for (const Instruction& instruction : block_.instructions) {
         execute(instruction, next);
         next += instruction.accesses.size();
       }
+      if (registers_ == before) break;
     }
     return std::move(origins_);
   }

@@ -14,6 +14,7 @@
 #include "predict/port_solver.h"
 #include "report/wording/explanation.h"
 #include "report/wording/phrases.h"
+#include "support/parallel.h"
 #include "support/text.h"
 
 namespace takt {
@@ -22,10 +23,10 @@ namespace {
 constexpr std::size_t most_chains_shown = 8;
 constexpr std::size_t most_port_columns = 7;  // More would push the instructions off a screen.
 
-// By instruction: the letters of the chains that it is on.
+// By instruction: the letters of the chains that it is on. Empty if no chain matters.
 std::vector<std::string> chain_marks(const Explanation& explanation) {
-  std::vector<std::string> marks(explanation.instructions.size());
   const std::span<const ExplainedChain> chains = chains_that_matter(explanation);
+  std::vector<std::string> marks(chains.empty() ? 0 : explanation.instructions.size());
   for (std::size_t chain = 0; chain < std::min(chains.size(), most_chains_shown); ++chain) {
     for (const Dependence& link : chains[chain].links) {
       std::string& mark = marks[link.from];
@@ -104,6 +105,46 @@ TextTable instruction_table(const Explanation& explanation, const PortColumns& p
   return TextTable(std::move(columns));
 }
 
+void add_rows(const Explanation& explanation, const PortColumns& ports,
+              std::span<const std::string> marks, std::size_t mnemonic_width, std::size_t first,
+              std::size_t end, TextTable& table) {
+  table.reserve(end - first + 1);
+  std::string text;
+  // The first instruction with each cost. Most rows have the figures of an earlier one.
+  std::unordered_map<const InstructionCost*, std::size_t> models;
+  constexpr std::size_t first_port_column = 3;
+  for (std::size_t index = first; index < end; ++index) {
+    const ExplainedInstruction& instruction = explanation.instructions[index];
+    const ListedInstruction& listed = instruction.listed;
+    table.add(instruction_place(explanation, instruction), Tint::faint);
+    const auto [model, is_new] = models.try_emplace(instruction.cost.get(), index);
+    const ExplainedInstruction& earlier = explanation.instructions[model->second];
+    if (is_new || earlier.uops != instruction.uops || earlier.latency != instruction.latency ||
+        earlier.on_critical_path != instruction.on_critical_path) {
+      table.add(std::to_string(instruction.uops));
+      table.add(short_number(instruction.latency) + (instruction.on_critical_path ? '*' : ' '));
+    }
+    if (is_new) {
+      add_pressures(explanation.summary.prediction, ports, instruction.cost->pressure, table);
+    } else {
+      table.repeat(1 + model->second - first, first_port_column + ports.shown.size());
+    }
+    table.add(marks.empty() ? std::string_view() : marks[index]).add(instruction.blamed ? "●" : "", Tint::bad);
+    space_instruction(listed.text, mnemonic_width, text);
+    table.add(text, instruction.blamed ? Tint::strong : Tint::plain);
+    const bool repeats =
+        index != 0 && explanation.instructions[index - 1].listed.source == listed.source;
+    // Of a compiled source file, the first column has the line already.
+    text.clear();
+    if (listed.source.line != 0 && !repeats && !is_in_input(listed.source, explanation.summary)) {
+      text.append(short_place(listed.source)).append("  ");
+    }
+    if (!instruction.notes.empty()) text += notes_text(instruction.notes);
+    table.add(text, Tint::faint);
+    table.end_row();
+  }
+}
+
 std::string legend_text(const Explanation& explanation, const PortColumns& ports, Palette palette) {
   const bool blames = std::ranges::any_of(explanation.instructions, &ExplainedInstruction::blamed);
   std::string legend =
@@ -148,54 +189,38 @@ std::string instruction_place(const Explanation& explanation,
 }
 
 void append_instructions(std::string& out, const Explanation& explanation, const TextStyle& style) {
-  const Prediction& prediction = explanation.summary.prediction;
+  constexpr std::size_t rows_worth_a_thread = 4000;
   const PortColumns ports = choose_port_columns(explanation, style.all_ports);
-  TextTable table = instruction_table(explanation, ports);
-  table.reserve(explanation.instructions.size() + 1);
   const std::vector<std::string> marks = chain_marks(explanation);
   const std::size_t width = mnemonic_width(explanation);
-  const SourceLine* shown = nullptr;
-  std::string text;
-  // The first instruction with each cost. Most rows have the figures of an earlier one.
-  std::unordered_map<const InstructionCost*, std::size_t> models;
-  constexpr std::size_t first_port_column = 3;
-  for (std::size_t index = 0; index < explanation.instructions.size(); ++index) {
-    const ExplainedInstruction& instruction = explanation.instructions[index];
-    const ListedInstruction& listed = instruction.listed;
-    table.add(instruction_place(explanation, instruction), Tint::faint);
-    const auto [model, is_new] = models.try_emplace(instruction.cost.get(), index);
-    const ExplainedInstruction& earlier = explanation.instructions[model->second];
-    if (is_new || earlier.uops != instruction.uops || earlier.latency != instruction.latency ||
-        earlier.on_critical_path != instruction.on_critical_path) {
-      table.add(std::to_string(instruction.uops));
-      table.add(short_number(instruction.latency) + (instruction.on_critical_path ? '*' : ' '));
-    }
-    if (is_new) {
-      add_pressures(prediction, ports, instruction.cost->pressure, table);
-    } else {
-      table.repeat(1 + model->second, first_port_column + ports.shown.size());
-    }
-    table.add(marks[index]).add(instruction.blamed ? "●" : "", Tint::bad);
-    space_instruction(listed.text, width, text);
-    table.add(text, instruction.blamed ? Tint::strong : Tint::plain);
-    const bool repeats =
-        shown != nullptr && shown->line == listed.source.line && shown->file == listed.source.file;
-    // Of a compiled source file, the first column has the line already.
-    text.clear();
-    if (listed.source.line != 0 && !repeats && !is_in_input(listed.source, explanation.summary)) {
-      text.append(short_place(listed.source)).append("  ");
-    }
-    if (!instruction.notes.empty()) text += notes_text(instruction.notes);
-    table.add(text, Tint::faint);
-    table.end_row();
-    shown = &listed.source;
-  }
-  table.add("all", Tint::faint).add(std::to_string(explanation.uops));
-  table.add(short_number(explanation.critical_path) + '*');
-  add_pressures(prediction, ports, explanation.pressure, table);
-  table.end_row();
-  table.append_to(out, style.palette);
-  out += legend_text(explanation, ports, style.palette);
+  const std::size_t rows = explanation.instructions.size();
+  const std::size_t threads = rows < rows_worth_a_thread ? 1 : style.threads;
+  const std::size_t middle = threads > 1 ? rows / 2 : rows;
+  constexpr std::size_t apart = 128;  // So that the threads write to different cache lines.
+  alignas(apart) TextTable upper = instruction_table(explanation, ports);
+  alignas(apart) TextTable lower = upper;
+  TextTable::Widths widths;
+  TextTable::Widths lower_widths;
+  const auto fill_lower = [&] {
+    add_rows(explanation, ports, marks, width, middle, rows, lower);
+    lower.add("all", Tint::faint).add(std::to_string(explanation.uops));
+    lower.add(short_number(explanation.critical_path) + '*');
+    add_pressures(explanation.summary.prediction, ports, explanation.pressure, lower);
+    lower.end_row();
+    lower_widths = lower.widths();
+  };
+  side_by_side(threads, fill_lower, [&] {
+    add_rows(explanation, ports, marks, width, 0, middle, upper);
+    widths = upper.widths();
+  });
+  std::ranges::transform(widths, lower_widths, widths.begin(), std::ranges::max);
+
+  std::string rest;
+  out.reserve(out.size() + upper.most_bytes(widths) + lower.most_bytes(widths));
+  side_by_side(
+      threads, [&] { lower.append_to(rest, widths, false, style.palette); },
+      [&] { upper.append_to(out, widths, true, style.palette); });
+  out.append(rest).append(legend_text(explanation, ports, style.palette));
 }
 
 std::string chains_text(const Explanation& explanation, Palette palette) {

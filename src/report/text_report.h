@@ -16,6 +16,7 @@ namespace takt {
 struct TextStyle {
   Palette palette;
   bool all_ports = false;  // Otherwise only the busiest get columns.
+  std::size_t threads = 1;  // That a long table may use.
 };
 
 // A statement under a region's headline. The text report and the page both show each.

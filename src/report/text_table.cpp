@@ -79,9 +79,9 @@ void TextTable::end_row() {
   cells_.resize(row_start_, {.end = static_cast<std::uint32_t>(texts_.size())});
 }
 
-std::vector<std::size_t> TextTable::column_widths() const {
+TextTable::Widths TextTable::widths() const {
   const std::size_t count = columns_.size();
-  std::vector<std::size_t> widths(count);
+  Widths widths(count);
   for (std::size_t row = count; row < row_start_; row += count) {
     for (std::size_t column = 0; column < count; ++column) {
       widths[column] = std::max<std::size_t>(widths[column], cells_[row + column].width);
@@ -94,21 +94,26 @@ std::vector<std::size_t> TextTable::column_widths() const {
   return widths;
 }
 
+std::size_t TextTable::most_bytes(const Widths& widths) const {
+  const std::size_t rows = cells_.size() / columns_.size();
+  return rows * std::reduce(widths.begin(), widths.end(), 2 * widths.size() + 3) + texts_.size();
+}
+
 std::string TextTable::text(Palette palette, std::string_view indent) const {
   std::string out;
-  append_to(out, palette, indent);
+  append_to(out, widths(), true, palette, indent);
   return out;
 }
 
-void TextTable::append_to(std::string& out, Palette palette, std::string_view indent) const {
+void TextTable::append_to(std::string& out, const Widths& widths, bool with_titles,
+ Palette palette, std::string_view indent) const {
   const std::size_t count = columns_.size();
-  const std::vector<std::size_t> widths = column_widths();
   const std::size_t padded = std::reduce(widths.begin(), widths.end(), indent.size() + 2 * count);
   const std::size_t escapes = palette.enabled ? count * longest_escapes : 0;
-  out.reserve(out.size() + cells_.size() / count * (padded + 1) + texts_.size());
+  out.reserve(out.size() + most_bytes(widths));
   // A row starts as spaces, into which its cells are copied.
   std::string line;
-  const bool titled = cells_[count - 1].end != 0;
+  const bool titled = with_titles && cells_[count - 1].end != 0;
   for (std::size_t row = titled ? 0 : count; row < row_start_; row += count) {
     const Cell* const cells = &cells_[row];
     const char* const texts = texts_.data();

@@ -42,7 +42,13 @@ class TextTable {
 
   // Leaves out each column whose cells are all empty, and the titles if there are none.
   std::string text(Palette palette = {}, std::string_view indent = "  ") const;
-  void append_to(std::string& out, Palette palette, std::string_view indent = "  ") const;
+
+  // A long table can be made in parts, each with the widths that suit all.
+  using Widths = std::vector<std::size_t>;
+  Widths widths() const;
+  std::size_t most_bytes(const Widths& widths) const;  // Without colours.
+  void append_to(std::string& out, const Widths& widths, bool with_titles, Palette palette,
+                 std::string_view indent = "  ") const;
 
  private:
   struct Cell {
@@ -50,8 +56,6 @@ class TextTable {
     std::uint16_t width = 0;
     Tint tint = Tint::plain;
   };
-
-  std::vector<std::size_t> column_widths() const;
 
   std::vector<Column> columns_;
   std::string texts_;

@@ -220,7 +220,7 @@ Worker& Session::clone_for(std::size_t thread) const {
   Predictor& predictor = clones_[thread].predictor();
   predictor.skip_below(0);
   if (input_.region_count() > 1) predictor.recall_runs();
-  clones_[thread].use_threads(thread_count(jobs_) / threads());
+  clones_[thread].use_threads(threads_of_a_region());
   return clones_[thread];
 }
 

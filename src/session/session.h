@@ -67,6 +67,9 @@ class Session {
   // Of the input, and then of the first CPU. Those of a region are in its result.
   Diagnostics warnings() const;
 
+  // Those that --jobs allows for the parts of each region.
+  std::size_t threads_of_a_region() const { return thread_count(jobs_) / threads(); }
+
   std::size_t count(bool outer_nests) const {
     return input_.region_count() + (outer_nests ? input_.outer_nests().size() : 0);
   }
