@@ -1,6 +1,7 @@
 #include "explain/explanation.h"
 
 #include <algorithm>
+#include <future>
 
 #include "explain/alignment.h"
 #include "explain/interval.h"
@@ -169,16 +170,22 @@ Explanation explain(const Region& region, Predictor& predictor, const ExplainOpt
   std::vector<double> others = cycles_of_other_paths(region, predictor);
 
   std::optional<AddressTracer> tracer;
-  std::span<const TracedAccess> trace;
-  const LoweredBlock* lowered = nullptr;
-  const auto survey = [&] {
-    summary = identify(region);
-    add_instructions(region, explanation);
+  std::packaged_task<std::span<const TracedAccess>()> tracing;
+  KnownTrace trace;
+  if (is_large) {
+    tracing = decltype(tracing)(
+        [&] { return tracer.emplace().trace(region.block, predictor.assumptions().conditions); });
+    trace = [traced = tracing.get_future().share()] { return traced.get(); };
+  }
+  const auto follow_addresses = [&] {
+    if (is_large) tracing();
     StreamSet streams = predictor.streams_of(region.block);
     if (!streams.streams.empty()) data.streams = std::move(streams);
   };
-  side_by_side(threads, survey, [&] {
-    if (is_large) trace = tracer.emplace().trace(region.block, predictor.assumptions().conditions);
+  const LoweredBlock* lowered = nullptr;
+  side_by_side(threads, follow_addresses, [&] {
+    summary = identify(region);
+    add_instructions(region, explanation);
     lowered = &predictor.lower(region.block, trace);
   });
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
-#include <span>
 #include <vector>
 
 #include "isa/region.h"
@@ -48,7 +47,7 @@ struct Subject {
   const LoweredBlock& lowered;
   Prediction prediction;
   std::vector<Chain> chains;
-  std::span<const TracedAccess> trace;  // If not empty, what lowering the block again would find.
+  KnownTrace trace;  // If set, what lowering the block again would find.
 
   const Cpu& cpu() const { return *lowered.cpu; }
   // The instruction that a node is part of.

@@ -43,7 +43,7 @@ class ExcerptTimer::State {
   std::span<const PathCost> time(const Excerpt& excerpt) {
     list_accesses(excerpt);
     lowering_.lower(excerpt.block, predictor_.model(), predictor_.assumptions(), lowered_,
-                    accesses_);
+                    [&] { return std::span<const TracedAccess>(accesses_); });
     add_front_end(excerpt);
     add_misses(excerpt);
     late_edges_.clear();

@@ -100,7 +100,7 @@ Lowering& Lowering::operator=(Lowering&& other) noexcept = default;
 Lowering::~Lowering() = default;
 
 void Lowering::lower(const Block& block, Model& model, const Assumptions& assumptions,
-                     LoweredBlock& lowered, std::span<const TracedAccess> recorded) {
+                     LoweredBlock& lowered, const KnownTrace& recorded) {
   const Cpu& cpu = model.cpu();
   lowered.block = &block;
   lowered.cpu = &cpu;
@@ -113,8 +113,8 @@ void Lowering::lower(const Block& block, Model& model, const Assumptions& assump
   const bool has_addresses = contents.stores || (contents.traits.has(Trait::load) &&
                                                  may_split_loads(lowered.ops, cpu.memory));
   if (has_addresses) {
-    const auto accesses =
-        recorded.empty() ? workspace_->tracer.trace(block, assumptions.conditions) : recorded;
+    auto accesses = recorded ? recorded() : std::span<const TracedAccess>();
+    if (accesses.empty()) accesses = workspace_->tracer.trace(block, assumptions.conditions);
     assign_split_loads(accesses, cpu.memory, lowered.ops);
     if (assumptions.track_memory && contents.traits.has(Trait::load))
       dependences = workspace_->finder.find(block, accesses, cpu.memory);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <span>
 
@@ -9,6 +10,9 @@
 #include "predict/lowered_block.h"
 
 namespace takt {
+
+// Gives the accesses of a block, only once they are needed: another thread may be tracing them.
+using KnownTrace = std::function<std::span<const TracedAccess>()>;
 
 // Turns instructions into uops and dependences, applying everything that the core does before
 // execution: fusion, idioms, move elimination, the stack engine and partial registers.
@@ -20,9 +24,9 @@ class Lowering {
   Lowering& operator=(Lowering&& other) noexcept;
   ~Lowering();
 
-  // Reuses the storage of `lowered`. `recorded` replaces the made-up addresses, if not empty.
+  // Reuses the storage of `lowered`. `recorded` replaces the made-up addresses, if it has any.
   void lower(const Block& block, Model& model, const Assumptions& assumptions,
-             LoweredBlock& lowered, std::span<const TracedAccess> recorded = {});
+             LoweredBlock& lowered, const KnownTrace& recorded = {});
 
  private:
   struct Workspace;

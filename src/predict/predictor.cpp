@@ -6,7 +6,6 @@
 
 #include "predict/caches/misses.h"
 #include "predict/ceiling.h"
-#include "predict/lowering.h"
 #include "predict/sim/simulator.h"
 
 namespace takt {
@@ -53,7 +52,7 @@ const Cpu& Predictor::cpu() const { return state_->model.cpu(); }
 Engine Predictor::engine() const { return state_->engine; }
 const Assumptions& Predictor::assumptions() const { return state_->lowered.assumptions; }
 
-const LoweredBlock& Predictor::lower(const Block& block, std::span<const TracedAccess> trace) {
+const LoweredBlock& Predictor::lower(const Block& block, const KnownTrace& trace) {
   state_->lowering.lower(block, state_->model, state_->lowered.assumptions, state_->lowered, trace);
   const ConditionTable<DataPlace>& data = state_->lowered.assumptions.conditions.data;
   if (state_->streams && data.places.empty() && !data.elsewhere.value.is_l1() &&

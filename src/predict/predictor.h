@@ -2,13 +2,12 @@
 
 #include <memory>
 #include <optional>
-#include <span>
 
 #include "flow/streams.h"
 #include "model/model.h"
 #include "predict/bounds.h"
 #include "predict/caches/data_time.h"
-#include "predict/lowered_block.h"
+#include "predict/lowering.h"
 
 namespace takt {
 
@@ -38,7 +37,7 @@ class Predictor {
 
   // The result is valid until the next call of lower() or predict(Block).
   // `trace` is the block's own, if that is known already.
-  const LoweredBlock& lower(const Block& block, std::span<const TracedAccess> trace = {});
+  const LoweredBlock& lower(const Block& block, const KnownTrace& trace = {});
   Prediction predict(const LoweredBlock& lowered);
   Prediction predict(const Block& block) { return predict(lower(block)); }
 
