@@ -74,7 +74,8 @@ class AnalyzeCommand : public Command {
     const auto& session = make_until_exit<session::Session>(request);
     // Each step over one long region makes lists of megabytes, and frees them.
     if (session.input().region_count() == 1) reuse_large_blocks();
-    const Analysis analysis{session, parts(), {{wants_colour(colour_)}, all_ports_, session.threads_of_a_region()}};
+    const Analysis analysis{
+        session, parts(), {{wants_colour(colour_)}, all_ports_, session.threads_of_a_region()}};
     if (editor_) {
       analysis.print_for_editors();
       return 0;

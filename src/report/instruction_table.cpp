@@ -129,7 +129,8 @@ void add_rows(const Explanation& explanation, const PortColumns& ports,
     } else {
       table.repeat(1 + model->second - first, first_port_column + ports.shown.size());
     }
-    table.add(marks.empty() ? std::string_view() : marks[index]).add(instruction.blamed ? "●" : "", Tint::bad);
+    table.add(marks.empty() ? std::string_view() : marks[index])
+        .add(instruction.blamed ? "●" : "", Tint::bad);
     space_instruction(listed.text, mnemonic_width, text);
     table.add(text, instruction.blamed ? Tint::strong : Tint::plain);
     const bool repeats =

@@ -15,7 +15,7 @@ namespace takt {
 
 struct TextStyle {
   Palette palette;
-  bool all_ports = false;  // Otherwise only the busiest get columns.
+  bool all_ports = false;   // Otherwise only the busiest get columns.
   std::size_t threads = 1;  // That a long table may use.
 };
 

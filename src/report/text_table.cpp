@@ -105,8 +105,8 @@ std::string TextTable::text(Palette palette, std::string_view indent) const {
   return out;
 }
 
-void TextTable::append_to(std::string& out, const Widths& widths, bool with_titles,
- Palette palette, std::string_view indent) const {
+void TextTable::append_to(std::string& out, const Widths& widths, bool with_titles, Palette palette,
+                          std::string_view indent) const {
   const std::size_t count = columns_.size();
   const std::size_t padded = std::reduce(widths.begin(), widths.end(), indent.size() + 2 * count);
   const std::size_t escapes = palette.enabled ? count * longest_escapes : 0;
