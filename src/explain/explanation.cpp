@@ -5,6 +5,7 @@
 
 #include "explain/alignment.h"
 #include "explain/interval.h"
+#include "explain/nest_summary.h"
 #include "explain/steps.h"
 #include "explain/warnings.h"
 #include "flow/streams.h"
@@ -47,6 +48,7 @@ std::uint32_t starting_line(const Region& region) {
 // Of the paths but the likeliest. They go first, since each lowering replaces the last.
 std::vector<double> cycles_of_other_paths(const Region& region, Predictor& predictor) {
   std::vector<double> cycles;
+  if (leaves_paths_to_nest(region)) return cycles;
   for (const Block& path : region.other_paths) {
     if (makes_call(path) && !makes_call(region.block)) continue;
     cycles.push_back(predictor.predict(path).cycles);

@@ -93,6 +93,12 @@ class NestSummarizer {
     }
   }
 
+  void add_own_paths(Predictor& predictor) {
+    if (!summary_.paths || summary_.nest || !leaves_paths_to_nest(region_)) return;
+    summary_.paths->with_calls = 0;
+    for (const Block& path : region_.other_paths) add_path(predictor.predict(path).cycles);
+  }
+
   void add_paths(Predictor& predictor) {
     constexpr std::size_t most_around_loops = 3;
     if (!summary_.paths) return;
@@ -116,10 +122,7 @@ class NestSummarizer {
       }
       if (trace.parts.size() > 1 && !nest_cycles)
         nest_cycles = nests_.predict(trace, conditions_).cycles();
-      const double cycles = nest_cycles ? *nest_cycles : predictor.predict(path).cycles;
-      paths.fewest_cycles = std::min(paths.fewest_cycles, cycles);
-      paths.most_cycles = std::max(paths.most_cycles, cycles);
-      ++paths.count;
+      add_path(nest_cycles ? *nest_cycles : predictor.predict(path).cycles);
     }
   }
 
@@ -143,6 +146,13 @@ class NestSummarizer {
     Trace trace;
     std::optional<double> cycles;
   };
+
+  void add_path(double cycles) {
+    PathRange& paths = *summary_.paths;
+    paths.fewest_cycles = std::min(paths.fewest_cycles, cycles);
+    paths.most_cycles = std::max(paths.most_cycles, cycles);
+    ++paths.count;
+  }
 
   bool is_ranked() const { return detail_ < NestDetail::whole; }
 
@@ -237,14 +247,20 @@ bool may_nest(const Region& region) {
          (region.has_inner_loops || !region.choices.empty() || runs_other_code(region.block));
 }
 
+bool leaves_paths_to_nest(const Region& region) {
+  return region.is_graph && makes_call(region.block);
+}
+
 void add_nest(const Region& region, NestPredictor& nests, const Conditions& conditions,
               NestDetail detail, RegionSummary& summary) {
   NestSummarizer summarizer(region, nests, conditions, detail, summary);
+  if (detail == NestDetail::none) return summarizer.add_own_paths(nests.predictor());
   summarizer.add_whole();
   if (!summary.interval.kinds.empty()) {
     set_interval(summary.interval.kinds, nests.predictor().model(), summary);
   }
-  if (detail == NestDetail::every_case) summarizer.add_paths(nests.predictor());
+  detail == NestDetail::every_case ? summarizer.add_paths(nests.predictor())
+                                   : summarizer.add_own_paths(nests.predictor());
   if (has_cases(detail)) summarizer.add_unpredictable();
 }
 

@@ -14,6 +14,9 @@ bool has_observed_branches(const Region& region, const Conditions& conditions);
 // Whether add_nest() could have anything to add. It takes no time to tell.
 bool may_nest(const Region& region);
 
+// Whether only add_nest() predicts its other paths, as most often its callees make that needless.
+bool leaves_paths_to_nest(const Region& region);
+
 enum class NestDetail : std::uint8_t {
   none,    // The caller knows the time of its inner loops and callees by other means.
   ranked,  // Without the callees that loop, whose assumed trips would swamp a table of many loops.

@@ -79,7 +79,7 @@ class NestRunner {
     NestLevel level{tree.loops()[inner].parent};
     if (level.loop == no_loop) return false;
     const std::uint64_t through = outline_.block(tree.loops()[inner].header).address;
-    const Body body = tree.body_of(level.loop);
+    const Body& body = outline_.body_of(level.loop);
     bool has_passed = false;
     const Paths found = find_paths(body, conditions, through, true);
     for (const BlockIndex in_body : found.paths.front()) {

@@ -80,6 +80,16 @@ const Callee* Outline::callee_of(const Instruction& instruction) {
   return known->second ? &*known->second : nullptr;
 }
 
+const Body& Outline::body_of(LoopIndex loop) {
+  const auto [known, is_new] = bodies_.try_emplace(loop);
+  return is_new ? known->second = tree().body_of(loop) : known->second;
+}
+
+const std::vector<LoopExitEdge>& Outline::exits_of(LoopIndex loop) {
+  const auto [known, is_new] = exits_.try_emplace(loop);
+  return is_new ? known->second = tree().exits_of(loop) : known->second;
+}
+
 BlockIndex Outline::likeliest_after(BlockIndex index, BlockIndex entry, bool is_callee) {
   auto& likeliest = likeliest_.at(is_callee ? 1 : 0);
   if (const auto known = likeliest.find(index); known != likeliest.end()) return known->second;
@@ -114,7 +124,7 @@ std::uint32_t Outline::distance_out(LoopIndex loop, BlockIndex index) {
     for (const BlockIndex from : tree().blocks_of(loop)) {
       for (const BlockIndex to : block(from).successors) predecessors[to].push_back(from);
     }
-    const std::vector<LoopExitEdge> exits = tree().exits_of(loop);
+    const std::vector<LoopExitEdge>& exits = exits_of(loop);
     for (const bool plain : {true, false}) {
       std::vector<BlockIndex> queue;
       for (const auto& [from, to] : exits) {

@@ -40,6 +40,9 @@ class Outline {
   // Of a call, or of a jump out of the function. Null for anything else.
   const Callee* callee_of(const Instruction& instruction);
 
+  const Body& body_of(LoopIndex loop);
+  const std::vector<LoopExitEdge>& exits_of(LoopIndex loop);
+
   // As flow/paths.h guesses, or no_block. A callee's path goes out of its way for no loop.
   BlockIndex likeliest_after(BlockIndex index, BlockIndex entry, bool is_callee);
   // Whether an edge to `to` ends the loop in the ordinary way: it neither aborts nor ends others.
@@ -56,6 +59,8 @@ class Outline {
   std::unordered_map<BlockIndex, std::vector<Instruction>> instructions_;
   std::array<std::unordered_map<BlockIndex, BlockIndex>, 2> likeliest_;
   std::map<LoopIndex, std::unordered_map<BlockIndex, std::uint32_t>> distances_;
+  std::map<LoopIndex, Body> bodies_;
+  std::map<LoopIndex, std::vector<LoopExitEdge>> exits_;
   std::map<LoopIndex, Shape> shapes_;
 };
 

@@ -46,7 +46,7 @@ Outline& Outlines::at(CodeAddress place) {
 
 // Decoding again costs less than keeping more instructions than the caches hold.
 void Outlines::trim() {
-  constexpr std::size_t longest_idle = 16;
+  constexpr std::size_t longest_idle = 4;
   ++trims_;
   std::erase_if(by_entry_,
                 [&](const auto& kept) { return kept.second.last_use + longest_idle < trims_; });

@@ -84,11 +84,15 @@ Walk::Branch Walk::run_block(Frame& frame, BlockIndex index) {
   const bool loads_vary = !nest_.is_loop && root_.tree().loops().empty();
   const BasicBlock& block = outline.block(index);
   Branch branch{.from = index};
+  const CodeAddress section = outline.function().entry;
+  const std::uint32_t part = frame.inner_part();
   for (const Instruction& instruction : outline.instructions(index)) {
     branch.jump = &instruction;
     branch.step = steps_.size();
-    branch.place = outline.function().entry.at(instruction.address);
-    steps_.push_back({{.place = branch.place, .part = frame.inner_part()}, &instruction});
+    Step& step = steps_.emplace_back();
+    step.place = section.at(instruction.address);
+    step.part = part;
+    step.instruction = &instruction;
     if (is_call(instruction.flow)) {
       call(frame, instruction);
       continue;
@@ -98,6 +102,7 @@ Walk::Branch Walk::run_block(Frame& frame, BlockIndex index) {
     }
     branch.is_data = evaluator_.execute(instruction, loads_vary);
   }
+  if (branch.jump != nullptr) branch.place = section.at(branch.jump->address);
   branch.given = &conditions_.branches.at(branch.place);
   if (block.flow == Flow::conditional_jump && block.successors.size() == 2 && branch.comparison) {
     if (const auto taken = branch.comparison->holds(branch.jump->condition)) {

@@ -42,7 +42,7 @@ void Walk::enter_loop(Frame& frame, LoopIndex loop) {
 
   int exits = 0;
   if (!conditions_.branches.places.empty()) {
-    for (const auto& [from, to] : outline.tree().exits_of(loop)) {
+    for (const auto& [from, to] : outline.exits_of(loop)) {
       const auto& given = conditions_.branches.at(header.at(outline.block(from).last));
       if (given.origin != ConditionOrigin::profile || to == no_block) continue;
       exits += given.value.frequency_of(outline.place_of(to)) > 0 ? 1 : 0;

@@ -76,7 +76,15 @@ class RegionReader {
     const auto pages =
         prefault(code.instructions.data(), style_.has_spare_thread ? likely_bytes : 0);
     for (const auto& [section, begin, end] : route) {
-      for (std::uint64_t address = begin; address < end;) {
+      std::uint64_t address = begin;
+      // Where the limit is out of reach, all that is sound is decoded in one go.
+      if (bytes < limits::region_instructions) {
+        decode_all(image_.sections[section], begin, end, decoder_, code.instructions);
+        if (code.instructions.size() > code.sections.size())
+          address = code.instructions.back().end();
+        code.sections.resize(code.instructions.size(), section);
+      }
+      while (address < end) {
         Instruction& instruction = code.instructions.emplace_back();
         if (!decode_bound(image_.sections[section], address, end, decoder_, instruction)) {
           code.instructions.pop_back();

@@ -153,7 +153,7 @@ RegionResult Worker::analyze(const Parts& parts) {
   surround(input_, region_, parts.nests > NestDetail::ranked);
   const auto add_surroundings = [&](RegionSummary& summary) {
     const bool observed = has_observed_branches(region_, predictor_.assumptions().conditions);
-    if ((observed || may_nest(region_)) && parts.nests != NestDetail::none) {
+    if (observed || may_nest(region_)) {
       add_nest_of(*input_, region_, parts.nests, summary);
     }
     if (parts.outer_loop) summary.outer_loop = outer_loop_;
