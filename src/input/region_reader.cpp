@@ -73,7 +73,7 @@ class RegionReader {
     code.instructions.reserve(room);
     code.sections.reserve(room);
     const std::size_t likely_bytes = room * 3 / 4 * sizeof(Instruction);
-    const auto pages =
+    [[maybe_unused]] const auto pages =
         prefault(code.instructions.data(), style_.has_spare_thread ? likely_bytes : 0);
     for (const auto& [section, begin, end] : route) {
       std::uint64_t address = begin;
