@@ -1,6 +1,7 @@
 #include "input/region_reader.h"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "flow/paths.h"
@@ -120,13 +121,13 @@ class RegionReader {
   // The end of a route, as far back as the last call, which may change any register.
   std::vector<Instruction> preamble_from(const Route& route) {
     Route tail;
-    for (auto range = route.rbegin(); range != route.rend(); ++range) {
-      tail.push_back(*range);
-      Scanner scanner(image_.sections[range->section], range->begin, range->end, decoder_);
+    for (const CodeRange& range : std::views::reverse(route)) {
+      tail.push_back(range);
+      Scanner scanner(image_.sections[range.section], range.begin, range.end, decoder_);
       for (ScannedInstruction step; scanner.next(step);) {
         if (step.calls()) tail.back().begin = step.end();
       }
-      if (tail.back().begin != range->begin) break;
+      if (tail.back().begin != range.begin) break;
     }
     std::ranges::reverse(tail);
     return decode(tail).instructions;
