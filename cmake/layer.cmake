@@ -9,6 +9,12 @@ else()
   list(APPEND TAKT_WARNINGS -Wno-deprecated-declarations)
 endif()
 
+# On x86, GCC clears and copies structs with "rep", whose start takes longer than the C library's
+# whole routine.
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set(TAKT_TUNING -mstringop-strategy=libcall)
+endif()
+
 # Makes the sources of the current folder the library takt_<name>, which links only what it USES.
 # A folder inside it that has a CMakeLists.txt is a library of its own.
 function(takt_layer name)
@@ -23,7 +29,7 @@ function(takt_layer name)
   add_library(takt_${name} STATIC ${sources} CMakeLists.txt)
   set_target_properties(takt_${name} PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
   target_include_directories(takt_${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src>)
-  target_compile_options(takt_${name} PRIVATE ${TAKT_WARNINGS})
+  target_compile_options(takt_${name} PRIVATE ${TAKT_WARNINGS} ${TAKT_TUNING})
   list(TRANSFORM layer_USES PREPEND takt_)
   target_link_libraries(takt_${name} PUBLIC ${layer_USES} PRIVATE ${layer_PRIVATE})
 endfunction()

@@ -132,16 +132,18 @@ class Auditor {
 
   const Known& known_of(const Instruction& instruction) {
     const Timing& timing = model_.timing(instruction, block_.isa);
-    const auto [found, is_new] = known_.try_emplace(&timing);
+    const Table& table = *model_.definition().table;
+    const std::uint32_t scheduling_class = table.scheduling_class(instruction);
+    const auto [found, is_new] =
+        known_.try_emplace({&timing, instruction.traits.bits(), scheduling_class});
     if (!is_new) return found->second;
 
     block_.instructions = {instruction};
     lowering_.lower(block_, model_, {}, lowered_);
     const Bounds bounds = engine_.bounds(lowered_);
     const Cpu& cpu = model_.cpu();
-    const Table& table = *model_.definition().table;
-    Audit::Class described{std::string(table.class_name(table.scheduling_class(instruction))),
-                           timing.slots, modelled_latency(model_, instruction, ""),
+    Audit::Class described{std::string(table.class_name(scheduling_class)), timing.slots,
+                           modelled_latency(model_, instruction, ""),
                            std::max({bounds.issue, bounds.ports, bounds.memory}),
                            all_uops_text(cpu, timing)};
     described.source = source_text(timing.source);
@@ -242,7 +244,7 @@ class Auditor {
   Lowering lowering_;
   LoweredBlock lowered_;
   BoundsEngine engine_;
-  std::map<const Timing*, Known> known_;
+  std::map<std::tuple<const Timing*, std::uint64_t, std::uint32_t>, Known> known_;
   std::map<std::string, std::size_t> class_indices_;
 
   Audit audit_;

@@ -34,12 +34,9 @@ class Costs {
 
   std::shared_ptr<const InstructionCost> of(const Op& op) {
     const Uops uops = uops_of(lowered_, op);
-    const auto is_same = [](const Uop& a, const Uop& b) {
-      return a.ports == b.ports && a.cycles == b.cycles;
-    };
     std::vector<Known>& variants = known_[op.timing];
     for (const Known& known : variants) {
-      if (std::ranges::equal(known.uops, uops, is_same)) return known.cost;
+      if (known.uops == uops) return known.cost;
     }
     auto cost = std::make_shared<const InstructionCost>(InstructionCost{
         port_uses(uops), shares_.pressure_of({uops.data(), uops.size()}), op.timing->source});

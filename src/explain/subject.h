@@ -12,6 +12,11 @@
 
 namespace takt {
 
+inline bool divides(const Instruction& instruction) {
+  return instruction.operation == Operation::divide ||
+         instruction.operation == Operation::remainder;
+}
+
 // Figures within this factor of each other count as equal.
 inline constexpr double tie_tolerance = 1.01;
 

@@ -57,22 +57,25 @@ void add_data_doubts(const LoweredBlock& lowered, Doubts& doubts) {
   }
 }
 
-[[gnu::always_inline]] inline std::optional<DiagnosticKind> variable_time_doubt(const Op& op) {
-  const Instruction& instruction = *op.instruction;
-  // Most cores end it early when the quotient is short.
-  const bool divides =
-      instruction.operation == Operation::divide || instruction.operation == Operation::remainder;
+// A quick test, which most ops fail, for all that add_timing_doubts() and the next one find.
+bool may_be_doubted(const Op& op) {
   constexpr Traits doubtful{Trait::branch, Trait::assumed_vector_type, Trait::repeated,
                             Trait::barrier, Trait::atomic};
-  if (!(instruction.traits.has_any(doubtful) | divides | op.timing->depends_on_values)) [[likely]]
-    return {};
+  return op.instruction->traits.has_any(doubtful) || divides(*op.instruction) ||
+         op.timing->depends_on_values || !op.timing->missing_feature.empty() ||
+         op.timing->source.kind >= Source::Kind::borrowed;
+}
+
+std::optional<DiagnosticKind> variable_time_doubt(const Op& op) {
+  const Instruction& instruction = *op.instruction;
   if (op.situation.has(Trait::known_count)) return {};
   if (is_call(instruction.flow)) return DiagnosticKind::unseen_callee;
   if (instruction.has(Trait::assumed_vector_type)) return DiagnosticKind::assumed_vector_type;
   if (instruction.has(Trait::repeated)) return DiagnosticKind::unknown_count;
   if (instruction.has(Trait::barrier)) return DiagnosticKind::barrier;
   if (instruction.has(Trait::atomic)) return DiagnosticKind::atomic;
-  if (divides && !instruction.has(Trait::vector)) return DiagnosticKind::division;
+  // Most cores end it early when the quotient is short.
+  if (divides(instruction) && !instruction.has(Trait::vector)) return DiagnosticKind::division;
   if (op.timing->depends_on_values) return DiagnosticKind::variable_time;
   return {};
 }
@@ -149,18 +152,20 @@ void add_unlisted_warnings(const LoweredBlock& trace, RegionSummary& summary) {
   }
 }
 
+bool may_warn(const Region& region, const LoweredBlock& lowered) {
+  return !region.warnings.empty() || region.block.is_loop || !lowered.misses.empty() ||
+         std::ranges::any_of(lowered.ops, [](const Op& op) { return may_be_doubted(op); });
+}
+
 void add_warnings(const Region& region, const LoweredBlock& lowered, RegionSummary& summary) {
   Doubts doubts;
   for (std::uint32_t index = 0; index < lowered.ops.size(); ++index) {
     const Op& op = lowered.ops[index];
-    if (!op.timing->missing_feature.empty() || op.timing->source.kind >= Source::Kind::borrowed) {
-      add_timing_doubts(*op.timing, *lowered.cpu, index, doubts);
-      summary.lacks_feature |= !op.timing->missing_feature.empty();
-      summary.has_placeholder |= op.timing->source.kind == Source::Kind::placeholder;
-    }
-    if (const auto kind = variable_time_doubt(op)) {
-      doubts[{*kind, {}}].push_back(index);
-    }
+    if (!may_be_doubted(op)) continue;
+    add_timing_doubts(*op.timing, *lowered.cpu, index, doubts);
+    summary.lacks_feature |= !op.timing->missing_feature.empty();
+    summary.has_placeholder |= op.timing->source.kind == Source::Kind::placeholder;
+    if (const auto kind = variable_time_doubt(op)) doubts[{*kind, {}}].push_back(index);
     summary.has_call |= is_call(op.instruction->flow);
   }
   for (const std::uint32_t index : indirect_updates(region.block, lowered)) {

@@ -7,6 +7,8 @@ namespace takt {
 
 // Notes in `summary` everything that its prediction had to guess.
 void add_warnings(const Region& region, const LoweredBlock& lowered, RegionSummary& summary);
+// If not, that would note nothing.
+bool may_warn(const Region& region, const LoweredBlock& lowered);
 
 bool makes_call(const Block& block);
 

@@ -163,6 +163,7 @@ bool AddressTracer::execute(const Block& block, const Run& run) {
     const Effect* effect = effects_.data();
     for (const Instruction& instruction : block.instructions) {
       const bool is_source = effect->is_source;
+      const bool is_linear = effect->is_linear;
       const bool gives_result = (effect++)->gives_result;
       for (const MemoryAccess& access : instruction.accesses) {
         auto& addresses = (traced++)->addresses;
@@ -177,6 +178,11 @@ bool AddressTracer::execute(const Block& block, const Run& run) {
       const bool is_last = repeated || iteration + 1 == iterations;
       if (is_last && traced == accesses.end()) break;
       if (!is_source) continue;
+      if (is_linear) {
+        const LinearResult& linear = instruction.linear_results.front();
+        interpreter_.set(linear.reg, interpreter_.value(linear.value));
+        continue;
+      }
       const Register ring =
           run.rings == Rings::unrolled ? run.uses.ring_position(instruction) : Register();
       const Value position = ring ? interpreter_.value(ring) : Value();
@@ -228,25 +234,30 @@ void AddressTracer::find_effects(const Block& block) {
   effects_.take(block.instructions.size());
   for (const Instruction& instruction : block.instructions) {
     const std::uint64_t stored = only_if(instruction.has(Trait::store), memory_bit);
-    Effect effect{.reads = only_if(instruction.has(Trait::load), memory_bit),
-                  .writes = stored,
-                  .results = stored};
+    std::uint64_t addresses = 0;
+    std::uint64_t reads = only_if(instruction.has(Trait::load), memory_bit);
+    std::uint64_t writes = stored;
+    std::uint64_t results = stored;
     instruction.accesses.visit_padded([&](const MemoryAccess& access) {
-      effect.addresses |= bit_of(access.address.base) | bit_of(access.address.index);
+      addresses |= bit_of(access.address.base) | bit_of(access.address.index);
     });
-    instruction.reads.visit_padded<3>([&](const Read& read) { effect.reads |= bit_of(read.reg); });
-    // Push and pop move the stack pointer whatever their data is.
-    effect.address_reads =
-        effect.addresses | only_if(!instruction.has(Trait::stack), effect.reads & ~memory_bit);
+    instruction.reads.visit_padded<3>([&](const Read& read) { reads |= bit_of(read.reg); });
     instruction.writes.visit_padded<3>([&](const Write& write) {
-      effect.writes |= bit_of(write.reg);
-      effect.results |= only_if(write.role == Write::Role::result, bit_of(write.reg));
+      writes |= bit_of(write.reg);
+      results |= only_if(write.role == Write::Role::result, bit_of(write.reg));
     });
     const LinearResult& linear = *instruction.linear_results.data();
-    const bool steps = linear.reg.id() == linear.value.base.id() && !linear.value.index &&
-                       linear.value.symbol == no_symbol;
-    effect.steps = only_if(steps, integer_bit(linear.reg));
-    *place++ = effect;
+    const bool steps = (linear.reg.id() == linear.value.base.id()) & !linear.value.index &
+                       (linear.value.symbol == no_symbol);
+    Effect& effect = *place++;
+    effect.addresses = addresses;
+    effect.reads = reads;
+    // Push and pop move the stack pointer whatever their data is.
+    effect.address_reads = addresses | only_if(!instruction.has(Trait::stack), reads & ~memory_bit);
+    effect.writes = writes;
+    effect.results = results;
+    effect.linear = integer_bit(linear.reg);
+    effect.steps = only_if(steps, effect.linear);
   }
 }
 
@@ -261,6 +272,7 @@ AddressTracer::Carry AddressTracer::find_sources(std::uint64_t followed) {
     for (std::size_t i = effects.size(); i-- > 0;) {
       Effect& effect = effects[i];
       effect.is_source = (effect.writes & needed) != 0;
+      effect.is_linear = (effect.writes & needed & ~effect.linear) == 0;
       effect.gives_result = (effect.results & needed) != 0;
       irregular |= effect.writes & needed & ~effect.steps;
       const std::uint64_t inputs = only_if(effect.is_source, effect.address_reads) |

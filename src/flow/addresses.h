@@ -50,8 +50,10 @@ class AddressTracer {
     std::uint64_t address_reads = 0;  // Those that its other writes depend on.
     std::uint64_t writes = 0;
     std::uint64_t results = 0;
+    std::uint64_t linear = 0;   // The write of its first linear result.
     std::uint64_t steps = 0;    // The writes that only add a constant.
     bool is_source = false;     // Some address may depend on it.
+    bool is_linear = false;     // And only on its first linear result.
     bool gives_result = false;  // And not only on the address that it moves.
   };
   // How addresses depend on earlier iterations.

@@ -187,12 +187,6 @@ Value Interpreter::unusual_value(const Address& address) const {
           sum.marks};
 }
 
-Value Interpreter::address_of(const MemoryAccess& access) const {
-  const Value offset = value(access.address);
-  if (access.segment == 0) return offset;
-  return Value{offset.bits + random_pointer(access.segment), offset.marks}.with(Value::guessed);
-}
-
 void Interpreter::execute(std::span<const Instruction> code) {
   for (const Instruction& instruction : code) execute(instruction);
 }
@@ -254,12 +248,6 @@ void Interpreter::mark_all_but(Register reg, Value::Mark mark) {
   for (std::uint8_t& marks : std::span(marks_).subspan(Register::per_file)) marks |= mark;
   marks_[reg.id()] = own;
   for (Cell& cell : memory_) cell.marks |= mark;
-}
-
-void Interpreter::set(Register reg, Value value) {
-  bits_[reg.id()] =
-      is_given() && reg.bytes == 4 ? static_cast<std::uint32_t>(value.bits) : value.bits;
-  marks_[reg.id()] = value.marks;
 }
 
 // What it overwrites in memory is guessed to be of the same kind as before.

@@ -34,6 +34,17 @@ struct Value {
   std::uint64_t bits = 0;
   std::uint8_t marks = 0;
 
+  // Copied as one vector, a new value would wait for its two stores to reach the cache.
+  constexpr Value(std::uint64_t number = 0, std::uint8_t known = 0) : bits(number), marks(known) {}
+  // NOLINTBEGIN(modernize-use-equals-default)
+  constexpr Value(const Value& other) : bits(other.bits), marks(other.marks) {}
+  constexpr Value& operator=(const Value& other) {
+    bits = other.bits;
+    marks = other.marks;
+    return *this;
+  }
+  // NOLINTEND(modernize-use-equals-default)
+
   Value with(unsigned more) const { return {bits, static_cast<std::uint8_t>(marks | more)}; }
   bool has(Mark mark) const { return (marks & mark) != 0; }
   bool is_exact() const { return !has(guessed); }
@@ -79,7 +90,11 @@ class Interpreter {
 
   void store(std::uint64_t address, Value value);
   Value load(std::uint64_t address, bool is_data) const;
-  void set(Register reg, Value value);
+  void set(Register reg, Value value) {
+    bits_[reg.id()] =
+        is_given() && reg.bytes == 4 ? static_cast<std::uint32_t>(value.bits) : value.bits;
+    marks_[reg.id()] = value.marks;
+  }
   void mark(Register reg, Value::Mark mark) { marks_[reg.id()] |= mark; }
   void mark_all_but(Register reg, Value::Mark mark);  // What it has stored, too.
   void forget_flags() { flags_ = {}; }
@@ -101,7 +116,12 @@ class Interpreter {
   Value value(const Address& address) const {
     return is_given() || address.symbol != no_symbol ? unusual_value(address) : plain_sum(address);
   }
-  Value address_of(const MemoryAccess& access) const;  // With a made-up base for a segment.
+  // With a made-up base for a segment.
+  Value address_of(const MemoryAccess& access) const {
+    const Value offset = value(access.address);
+    if (access.segment == 0) return offset;
+    return Value{offset.bits + made_up(access.segment), offset.marks}.with(Value::guessed);
+  }
   Value loaded(const MemoryAccess& access) const { return load(address_of(access).bits, true); }
 
  private:

@@ -1,6 +1,7 @@
 #include "model/model.h"
 
-#include <deque>
+#include <algorithm>
+#include <forward_list>
 #include <unordered_map>
 #include <utility>
 #include <vector>
@@ -16,6 +17,11 @@ struct Model::Cache {
     Traits traits;
     std::uint64_t numbers = 0;       // The rest; never 0 for one that is known.
     const Timing* timing = nullptr;  // Absent if it lacks a class that it needs.
+  };
+
+  struct Opcode : OpcodeFacts {
+    using OpcodeFacts::OpcodeFacts;
+    std::forward_list<Timing> timings;
   };
 
   // Finds it, or the empty slot for it.
@@ -44,10 +50,14 @@ struct Model::Cache {
       for (const Rule& rule : std::span(definition.rules).subspan(filters.size())) {
         filters.emplace_back(rule.selector.opcodes);
       }
-      const OpcodeFacts& facts =
+      Opcode& opcode =
           opcodes.try_emplace(instruction.timed_opcode, definition, instruction, filters)
               .first->second;
-      timing = &timings.emplace_back(corrected_timing(definition, facts, instruction));
+      // Most of an opcode's forms cost the same, and one timing for them all stays in the cache.
+      Timing found = corrected_timing(definition, opcode, instruction);
+      const auto same = std::ranges::find(opcode.timings, found);
+      timing =
+          same != opcode.timings.end() ? &*same : &opcode.timings.emplace_front(std::move(found));
     }
     if (4 * ++form_count > forms.size()) {
       mask = 4 * forms.size() - 1;
@@ -62,9 +72,8 @@ struct Model::Cache {
   std::size_t mask = 63;
   std::vector<Form> forms = std::vector<Form>(mask + 1);  // A hash table.
   std::size_t form_count = 0;
-  std::unordered_map<std::uint32_t, OpcodeFacts> opcodes;
+  std::unordered_map<std::uint32_t, Opcode> opcodes;
   std::vector<OpeningFilter> filters;  // By rule.
-  std::deque<Timing> timings;
   std::shared_ptr<void> attachment;
 };
 

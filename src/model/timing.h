@@ -20,6 +20,8 @@ struct Source {
   std::string detail;  // Such as "uops.info", or the CPU that the figure is borrowed from.
   // Borrowed from the CPU that this one's file inherits, which it was measured on or fitted to.
   bool is_inherited = false;
+
+  bool operator==(const Source&) const = default;
 };
 
 std::string_view source_kind_name(Source::Kind kind);
@@ -39,6 +41,8 @@ struct Uop {
   PortMask ports = 0;
   float cycles = 1;
   Stage stage = Stage::compute;
+
+  bool operator==(const Uop&) const = default;
 };
 using Uops = SmallVector<Uop, 4>;
 
@@ -47,6 +51,8 @@ struct ResultTiming {
   std::uint8_t operand = 0;  // As Write::operand.
   float latency = 0;
   std::uint16_t bypass = 0;  // Names the unit that gives it, for LateRead. 0 for none.
+
+  bool operator==(const ResultTiming&) const = default;
 };
 
 // An input that is needed only `cycles` after the start, such as the addend of a multiply-add.
@@ -55,6 +61,8 @@ struct LateRead {
   std::uint8_t operand = 0;  // As Read::operand.
   float cycles = 0;
   std::uint16_t bypass = 0;  // If not 0, only for a producer with this ResultTiming::bypass.
+
+  bool operator==(const LateRead&) const = default;
 };
 
 // What one form of an instruction costs on one CPU, with every correction applied.
@@ -98,6 +106,8 @@ struct Timing {
 
   Source source;
   std::string missing_feature;  // An ISA extension that it needs and the CPU lacks.
+
+  bool operator==(const Timing&) const = default;
 };
 
 }  // namespace takt

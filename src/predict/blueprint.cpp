@@ -313,24 +313,20 @@ class BlueprintMaker {
   Blueprint blueprint_;
 };
 
-// Copies a list's reads or writes, as words, with no more of each register than its file.
-template <typename Use, std::size_t N>
-[[gnu::always_inline]] inline void outline(const InlineList<Use, N>& uses, std::uint64_t* words) {
-  constexpr std::size_t count = (N * sizeof(Use) + 7) / 8;
-  static constexpr auto masks = [] {
+// Sixteen bytes of a list's reads or writes, with no more of each register than its file.
+template <typename Words, std::size_t start, typename Use, std::size_t N>
+[[gnu::always_inline]] inline Words outline(const InlineList<Use, N>& uses) {
+  static_assert(start + sizeof(Words) <= N * sizeof(Use));
+  static constexpr auto mask = [] {
     constexpr Use kept{{RegisterFile{UINT8_MAX}}, typename Use::Role{UINT8_MAX}, UINT8_MAX};
     const auto one = std::bit_cast<std::array<std::uint8_t, sizeof(Use)>>(kept);
-    std::array<std::uint8_t, 8 * count> all{};
-    for (std::size_t i = 0; i < N * sizeof(Use); ++i) all[i] = one[i % sizeof(Use)];
-    return std::bit_cast<std::array<std::uint64_t, count>>(all);
+    std::array<std::uint8_t, sizeof(Words)> all{};
+    for (std::size_t i = 0; i < all.size(); ++i) all[i] = one[(start + i) % sizeof(Use)];
+    return all;
   }();
-  const auto* bytes = reinterpret_cast<const char*>(uses.data());
-#pragma GCC unroll 8
-  for (std::size_t i = 0; i < count; ++i) {
-    std::uint64_t word = 0;
-    std::memcpy(&word, bytes + 8 * i, std::min<std::size_t>(8, N * sizeof(Use) - 8 * i));
-    words[i] = word & masks[i];
-  }
+  Words words;
+  std::memcpy(&words, reinterpret_cast<const char*>(uses.data()) + start, sizeof words);
+  return words & std::bit_cast<Words>(mask);
 }
 
 [[gnu::noinline]] Blueprint make_blueprint(const Cpu& cpu, const Instruction& instruction,
@@ -347,31 +343,38 @@ Blueprints& Blueprints::of(Model& model) {
   return *static_cast<Blueprints*>(blueprints.get());
 }
 
-// All that a BlueprintMaker reads. A timing stands for the opcode and the traits.
+// All that a BlueprintMaker reads. Many forms share a timing, and then mostly a blueprint.
 Blueprints::Key Blueprints::key_of(const Instruction& instruction, const Timing& timing,
                                    const Timing& operation, Context context) {
   const MemoryAccess& access = *instruction.accesses.data();
   const std::uint64_t kind = access.loads + 2 * access.stores + 4 * access.contiguous;
-  Key key;
-  key[0] = reinterpret_cast<std::uintptr_t>(&timing);
-  key[1] = std::bit_cast<std::uint64_t>(context);
-  key[2] = reinterpret_cast<std::uintptr_t>(&operation);
-  key[3] = static_cast<std::uint32_t>(instruction.forced_latency) +
-           ((kind + 8 * std::uint64_t{access.bytes}) << 32);
-  outline(instruction.reads, &key[4]);
-  outline(instruction.writes, &key[9]);
-  return key;
+  const std::uint64_t numbers = static_cast<std::uint32_t>(instruction.forced_latency) +
+                                ((kind + 8 * std::uint64_t{access.bytes}) << 32);
+  constexpr Traits read_traits{Trait::load,     Trait::stack,  Trait::move,
+                               Trait::transfer, Trait::vector, Trait::vex};
+  const auto& reads = instruction.reads;
+  const auto& writes = instruction.writes;
+  return {
+      Words{reinterpret_cast<std::uintptr_t>(&timing), numbers},
+      Words{reinterpret_cast<std::uintptr_t>(&operation), std::bit_cast<std::uint64_t>(context)},
+      outline<Words, 0>(reads),
+      outline<Words, 16>(reads),
+      outline<Words, 0>(writes),
+      Words{outline<Words, 20>(reads)[1], outline<Words, 8>(writes)[1]},
+      Words{instruction.traits.bits() & read_traits.bits(), 0}};
 }
 
 const Blueprints::Entry*& Blueprints::slot_of(const Key& key) {
-  const std::uint64_t hash = (key[0] + key[1] + (key[1] >> 32) + key[3]) * 0x9e3779b97f4a7c15;
+  const Words sum = key[0] + key[1] + key[2] + key[4];
+  const std::uint64_t mixed = sum[0] + sum[1];
+  const std::uint64_t hash = (mixed ^ mixed >> 29) * 0x9e3779b97f4a7c15;
   for (std::size_t index = hash >> 40;; ++index) {
     const Entry*& entry = slots_[index & (slots_.size() - 1)];
     if (entry == nullptr) return entry;
-    std::uint64_t difference = 0;
-#pragma GCC unroll 12
+    Words difference{};
+#pragma GCC unroll 7
     for (std::size_t i = 0; i < key.size(); ++i) difference |= entry->key[i] ^ key[i];
-    if (difference == 0) return entry;
+    if ((difference[0] | difference[1]) == 0) return entry;
   }
 }
 

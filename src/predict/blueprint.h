@@ -111,7 +111,8 @@ class Blueprints {
   void drop_unlisted() { unlisted_.clear(); }
 
  private:
-  using Key = std::array<std::uint64_t, 12>;
+  using Words [[gnu::vector_size(16)]] = std::uint64_t;
+  using Key = std::array<Words, 7>;
   struct Entry {
     Key key;
     Blueprint blueprint;

@@ -134,7 +134,11 @@ void GraphMaker::record_writes(const Op& op, std::uint32_t first, std::uint32_t 
     return record_odd_writes(op);
   visit_results<is_regular>(op, first, pass,
                             [&](const Register& reg, std::uint32_t mask, const Source& value) {
-                              sources_[masked_id(reg, mask)] = value;
+                              Source& source = sources_[masked_id(reg, mask)];
+                              source.node = value.node;
+                              source.latency = value.latency;
+                              source.pass = value.pass;
+                              if constexpr (!is_regular) source.tag = value.tag;
                             });
 }
 

@@ -187,6 +187,9 @@ RegionResult Worker::analyze(const Parts& parts) {
 BlockResult Worker::predict(bool with_interval) {
   surround(input_, region_, false);
   const LoweredBlock& lowered = predictor_.lower(region_.block);
+  if (!with_interval && !region_.is_graph && !may_warn(region_, lowered)) {
+    return {predictor_.predict(lowered)};
+  }
   RegionSummary doubts;
   add_warnings(region_, lowered, doubts);
   doubts.prediction = predictor_.predict(lowered);

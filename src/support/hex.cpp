@@ -29,28 +29,35 @@ bool separates_bytes(char c) {
   return std::string_view(" \t\r\n,").find(c) != std::string_view::npos;
 }
 
-// Most hex is nothing but digits in lower case, which are taken eight at a time.
+using Digits [[gnu::vector_size(16)]] = std::uint8_t;
+using DigitPairs [[gnu::vector_size(16)]] = std::uint16_t;
+using HalfOfDigits [[gnu::vector_size(8)]] = std::uint8_t;
+
+// Most hex is nothing but digits in lower case, which are taken sixteen at a time.
 bool parse_plain(std::string_view text, Bytes& bytes) {
   static_assert(std::endian::native == std::endian::little);
-  constexpr std::uint64_t ones = 0x0101010101010101;
-  if (text.size() < 8 || text.size() % 2 != 0) return false;
+  constexpr std::size_t half = sizeof(Digits) / 2;
+  if (text.size() < half || text.size() % 2 != 0) return false;
   bytes.resize(text.size() / 2);
   std::uint8_t* const first = bytes.data();
-  std::uint64_t wrong = 0;
-  for (std::size_t next = 0; next < text.size(); next += 8) {
-    const std::size_t start = std::min(next, text.size() - 8);
-    std::uint64_t digits = 0;
-    std::memcpy(&digits, &text[start], sizeof digits);
-    std::uint64_t values = (digits & 0xf * ones) + 9 * (digits >> 6 & ones);
-    const std::uint64_t letters = (values + 6 * ones) >> 4 & ones;
-    const std::uint64_t spelled = values + '0' * ones + ('a' - '0' - 10) * letters;
-    wrong |= (spelled ^ digits) | (values & 0xf0 * ones);
-    values = (values << 4 | values >> 8) & 0x00ff00ff00ff00ff;
-    values = (values | values >> 8) & 0x0000ffff0000ffff;
-    const auto packed = static_cast<std::uint32_t>(values | values >> 16);
-    std::memcpy(first + start / 2, &packed, sizeof packed);
+  const std::size_t last = text.size() - half;
+  Digits wrong{};
+  for (std::size_t next = 0; next < text.size(); next += sizeof(Digits)) {
+    const std::array starts{std::min(next, last), std::min(next + half, last)};
+    using Words [[gnu::vector_size(16)]] = std::uint64_t;
+    std::array<std::uint64_t, 2> words;
+    std::memcpy(words.data(), &text[starts[0]], half);
+    std::memcpy(&words[1], &text[starts[1]], half);
+    const auto digits = std::bit_cast<Digits>(Words{words[0], words[1]});
+    const Digits letters = std::bit_cast<Digits>(digits - 'a' < 6);
+    wrong |= ~(letters | std::bit_cast<Digits>(digits - '0' < 10));
+    const auto pairs = std::bit_cast<DigitPairs>((digits & 0xf) + (letters & 9));
+    const auto packed = std::bit_cast<std::array<std::uint32_t, 2>>(
+        __builtin_convertvector(pairs << 4 | pairs >> 8, HalfOfDigits));
+    std::memcpy(first + starts[0] / 2, packed.data(), sizeof packed[0]);
+    std::memcpy(first + starts[1] / 2, &packed[1], sizeof packed[1]);
   }
-  return wrong == 0;
+  return std::bit_cast<std::array<std::uint64_t, 2>>(wrong) == std::array<std::uint64_t, 2>{};
 }
 
 }  // namespace

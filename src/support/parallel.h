@@ -68,7 +68,7 @@ void parallel_map(std::size_t count, std::size_t threads, MakeWorker make_worker
   };
   threads = std::clamp<std::size_t>(count, 1, threads);
   // Many small items go in groups, which spares the locks.
-  const std::size_t group = std::clamp<std::size_t>(count / (threads * 64), 1, 16);
+  const std::size_t group = std::clamp<std::size_t>(count / (threads * 64), 1, 64);
   std::size_t next = 0;
   const auto produce = [&](Job& job) {
     job.first = next;

@@ -41,11 +41,6 @@ advice::Microcode::Replacement usual_replacement(const Instruction& instruction)
   return instruction.operation == Operation::reduce ? shuffle_and_add : any;
 }
 
-bool divides(const Instruction& instruction) {
-  return instruction.operation == Operation::divide ||
-         instruction.operation == Operation::remainder;
-}
-
 // Whether simpler instructions can do its work. None can do that of rdrand or rdtsc.
 bool is_replaceable(const Instruction& instruction) {
   return !instruction.traits.has_any({Trait::repeated, Trait::barrier, Trait::atomic}) &&

@@ -14,6 +14,7 @@ namespace {
 
 constexpr std::uint8_t evex = 0x62;
 constexpr std::size_t most_shapes = 16384;
+constexpr std::size_t slot_count = 2 * most_shapes;
 // A small input is over before the table has paid for its memory.
 constexpr std::size_t ignored_instructions = 200;
 
@@ -54,11 +55,16 @@ bool place_numbers(const Skeleton& skeleton, const std::uint8_t* code, ShapeTabl
   const bool implies = !form.implied_accesses.empty() || !form.implied_results.empty();
   const bool is_scaled = skeleton.vector_escape == evex && skeleton.displacement_bytes == 1;
   if (is_scaled) entry.shaping_position = skeleton.length;
+  if (skeleton.displacement_bytes != 0 && form.address_operand == no_operand) {
+    // A long nop has one, which is nearly always 0. Any other is left to LLVM.
+    entry.immediate.position = skeleton.length;
+    entry.untried = llvm::maskTrailingOnes<std::uint64_t>(8 * skeleton.displacement_bytes);
+    return (word_at(code + skeleton.length) & entry.untried) == 0 &&
+           skeleton.length + skeleton.displacement_bytes == instruction.length;
+  }
   if (skeleton.displacement_bytes != 0 && !is_scaled) {
     // The access of a pop to memory is its second.
-    if (form.address_operand == no_operand || (implies && !instruction.has(Trait::branch))) {
-      return false;
-    }
+    if (implies && !(form.access && form.access->loads)) return false;
     entry.displacement = {.position = skeleton.length,
                           .operand = static_cast<std::uint8_t>(form.address_operand + offset_part)};
     entry.displaces_access = form.access.has_value();
@@ -90,31 +96,137 @@ bool place_numbers(const Skeleton& skeleton, const std::uint8_t* code, ShapeTabl
   return true;
 }
 
-bool is_general(Register reg) {
-  return reg.file == RegisterFile::integer || reg.file == RegisterFile::vector;
-}
+// Notes where an instruction has the registers of some fields.
+class RegisterPlacer {
+ public:
+  RegisterPlacer(const Skeleton& skeleton, const RegisterMap& registers, ShapeTable::Entry& entry)
+      : skeleton_(skeleton),
+        registers_(registers),
+        entry_(entry),
+        instruction_(entry.instruction),
+        form_(*entry.form) {}
 
-// Whether the registers that it names decide nothing that its shape does not.
-bool has_free_registers(const Skeleton& skeleton, const ShapeTable::Entry& entry) {
-  const Instruction& instruction = entry.instruction;
-  const Form& form = *entry.form;
-  const auto is_implied = [&](const auto& use) {
-    return use.operand >= instruction.operands.size() && is_general(use.reg) &&
-           use.reg.id() != stack_pointer(Isa::x86_64).id();
-  };
-  const auto& lists = instruction;
-  // Among the nops on registers lie other instructions.
-  return skeleton.vector_escape != evex && entry.shaping_position == 0 &&
-         !(instruction.has(Trait::nop) && form.address_operand == no_operand) &&
-         std::ranges::none_of(form.reads, is_implied) &&
-         std::ranges::none_of(form.writes, is_implied) && lists.operands.is_short() &&
-         lists.reads.is_short() && lists.writes.is_short() && lists.accesses.is_short() &&
-         lists.linear_results.is_short();
-}
+  // Gives the bits of the fields that have to be part of the shape.
+  std::uint32_t place() {
+    const Instruction& lists = instruction_;
+    if (skeleton_.vector_escape == evex || !lists.operands.is_short() || !lists.reads.is_short() ||
+        !lists.writes.is_short() || !lists.accesses.is_short() ||
+        !lists.linear_results.is_short()) {
+      return Skeleton::number_bits;
+    }
+    const auto unplaced = entry_.places;
+    if (!place_address()) {
+      entry_.places = unplaced;
+      return Skeleton::number_bits;
+    }
+    const auto of_address = entry_.places;
+    if (place_operands()) return 0;
+    entry_.places = of_address;
+    constexpr std::uint32_t address_bits = 0x0f << 8 * Skeleton::rm | 0x0f << 8 * Skeleton::index;
+    return Skeleton::number_bits & ~(has_address() ? address_bits : 0);
+  }
+
+ private:
+  bool has_address() const { return form_.address_operand != no_operand; }
+  bool is_of_address(std::size_t operand) const {
+    return has_address() && operand - form_.address_operand <= segment_part;
+  }
+
+  bool note(Skeleton::Field field, Register reg, const void* part, bool is_operand) {
+    ShapeTable::Entry::Places& places = entry_.places[field];
+    const std::uint16_t spare = place_in(instruction_, &instruction_.address);
+    const std::optional<std::uint16_t> names = RegisterMap::names_of(reg);
+    const auto list = is_operand ? std::span<std::uint16_t>(places.operands) : places.numbers;
+    const auto free = std::ranges::find(list, spare);
+    if (!names || reg.number != skeleton_.number(field) || free == list.end() ||
+        (is_operand && free != list.begin() && places.names != *names)) {
+      return false;
+    }
+    *free = place_in(instruction_, part);
+    if (is_operand) places.names = *names;
+    return true;
+  }
+
+  bool place_address() {
+    if (has_address() == skeleton_.is_operand(Skeleton::rm)) return false;
+    if (!has_address()) return skeleton_.number(Skeleton::index) == 4;
+    const Address* address = form_.access ? &instruction_.accesses[0].address
+                             : form_.linear == Linear::address
+                                 ? &instruction_.linear_results[0].value
+                                 : nullptr;
+    bool fits = true;
+    for (const Read& read : instruction_.reads) {
+      if (!is_of_address(read.operand)) continue;
+      const bool is_base = read.operand == form_.address_operand + base_part;
+      const Skeleton::Field field = is_base ? Skeleton::rm : Skeleton::index;
+      fits &= note(field, read.reg, &read.reg.number, false) &&
+              note(field, read.reg, &instruction_.operands[read.operand], true);
+      if (address == nullptr) continue;
+      fits &= note(field, read.reg, &(is_base ? address->base : address->index).number, false);
+    }
+    return fits;
+  }
+
+  // Any field that has a register's number will do for it, since the shape says which are equal.
+  bool place_operands() {
+    // Only in vvvv does the shape not say whether a register is the stack pointer.
+    const auto is_general = [&](Register reg) {
+      return (reg.file == RegisterFile::integer || reg.file == RegisterFile::vector) &&
+             (reg.id() != stack_pointer(Isa::x86_64).id() || skeleton_.is_operand(Skeleton::vvvv));
+    };
+    const auto is_implied = [&](const auto& use) {
+      return use.operand >= instruction_.operands.size() && is_general(use.reg);
+    };
+    // A last byte may name a register, and among the nops on registers lie other instructions.
+    bool fits = entry_.shaping_position == 0 && (has_address() || !instruction_.has(Trait::nop)) &&
+                std::ranges::none_of(form_.reads, is_implied) &&
+                std::ranges::none_of(form_.writes, is_implied);
+    constexpr std::array fields{Skeleton::reg, Skeleton::rm, Skeleton::vvvv};
+    std::uint32_t named = 0;
+    const auto note_anywhere = [&](Register reg, const void* part, bool is_operand) {
+      named |= 1U << reg.number;
+      fits &= std::ranges::any_of(fields, [&](Skeleton::Field field) {
+        return skeleton_.is_operand(field) && note(field, reg, part, is_operand);
+      });
+    };
+    const auto note_number = [&](const Register& reg) {
+      if (is_general(reg)) note_anywhere(reg, &reg.number, false);
+    };
+    for (const Operand& operand : instruction_.operands) {
+      if (operand.kind != Operand::Kind::reg) continue;
+      if (is_of_address(&operand - instruction_.operands.data())) continue;
+      const Register reg = registers_[operand.value];
+      fits &= reg.bytes != 1 || skeleton_.has_rex;  // Or else the same numbers name ah to bh.
+      note_anywhere(reg, &operand, true);
+    }
+    for (const Read& read : instruction_.reads) {
+      if (!is_of_address(read.operand)) note_number(read.reg);
+    }
+    for (const Write& write : instruction_.writes) note_number(write.reg);
+    for (const LinearResult& result : instruction_.linear_results) {
+      note_number(result.reg);
+      if (form_.linear == Linear::address) continue;
+      note_number(result.value.base);
+      note_number(result.value.index);
+    }
+    return fits && std::ranges::all_of(fields, [&](Skeleton::Field field) {
+             const int number = skeleton_.number(field);
+             return !skeleton_.is_operand(field) || number == (field == Skeleton::vvvv ? 0 : 4) ||
+                    (named >> number & 1) != 0;
+           });
+  }
+
+  const Skeleton& skeleton_;
+  const RegisterMap& registers_;
+  ShapeTable::Entry& entry_;
+  const Instruction& instruction_;
+  const Form& form_;
+};
 
 Skeleton::Shape exact_shape(const Skeleton& skeleton, const std::uint8_t* code,
-                            std::size_t shaping_position) {
-  return skeleton.exact_shape(shaping_position != 0 ? code[shaping_position] : 0);
+                            const ShapeTable::Entry& entry) {
+  return skeleton.exact_shape(entry.shaping_fields,
+                              entry.shaping_position != 0 ? code[entry.shaping_position] : 0);
 }
 
 }  // namespace
@@ -129,22 +241,21 @@ std::int64_t ShapeTable::Entry::Number::value(const std::uint8_t* code) const {
 
 std::size_t ShapeTable::slot_of(const Skeleton::Shape& shape) const {
   constexpr std::uint64_t odd = 0x9e3779b97f4a7c15;
-  const std::uint64_t hash = (shape.prefixes * odd + shape.rest) * odd;
-  for (std::size_t index = (hash ^ hash >> 17) >> 30;; ++index) {
-    index &= last_slot_;
-    const Entry* entry = slots_[index];
-    if (entry == nullptr || entry->shape == shape) [[likely]]
+  const std::uint64_t mixed = shape.prefixes * odd + shape.rest;
+  for (std::size_t index = (mixed ^ mixed >> 29) * odd >> 40;; ++index) {
+    index %= slot_count;
+    if (entries_[slots_[index]].shape == shape || slots_[index] == 0) [[likely]]
       return index;
   }
 }
 
 ShapeTable::Match ShapeTable::find(const std::uint8_t* code, std::size_t size) const {
-  if (last_slot_ == 0) return {};
+  if (entries_.empty()) return {};
   const Skeleton skeleton = skeleton_of(code, long_mode_);
-  const Entry* entry = slots_[slot_of(skeleton.shape)];
-  if (entry != nullptr && entry->defers) [[unlikely]]
-    entry = slots_[slot_of(exact_shape(skeleton, code, entry->shaping_position))];
-  if (entry == nullptr || entry->length > size ||
+  const Entry* entry = &entries_[slots_[slot_of(skeleton.shape)]];
+  if (entry->defers) [[unlikely]]
+    entry = &entries_[slots_[slot_of(exact_shape(skeleton, code, *entry))]];
+  if (entry->length - 1U >= size ||
       (word_at(code + entry->immediate.position) & entry->untried) != 0) {
     return {};
   }
@@ -154,6 +265,19 @@ ShapeTable::Match ShapeTable::find(const std::uint8_t* code, std::size_t size) c
 void ShapeTable::fill(Match match, const std::uint8_t* code, std::uint64_t address,
                       Instruction& copy) const {
   const Entry& entry = *match.entry;
+  // Without a displacement these add 0, which costs less than a mispredicted branch. They read the
+  // entry, since a load from the fresh copy could have to wait for its stores.
+  const Instruction& known = entry.instruction;
+  const std::int64_t displacement = entry.displacement.value(code);
+  const std::size_t operand = entry.displacement.operand;
+  copy.operands.data()[operand].value = known.operands.data()[operand].value + displacement;
+  const auto offset =
+      static_cast<std::int64_t>(displacement + (address + entry.length) * entry.is_relative);
+  copy.accesses.data()->address.offset =
+      known.accesses.data()->address.offset + offset * entry.displaces_access;
+  copy.linear_results.data()->value.offset =
+      known.linear_results.data()->value.offset + offset * entry.displaces_result;
+
   static_assert(std::endian::native == std::endian::little);
   auto* const bytes = reinterpret_cast<std::uint8_t*>(&copy);
   const std::uint16_t* const names = registers_.names();
@@ -172,72 +296,9 @@ void ShapeTable::fill(Match match, const std::uint8_t* code, std::uint64_t addre
   if (entry.has_vvvv) fill_field(Skeleton::vvvv);
   copy.address = address;
 
-  const std::int64_t displacement = entry.displacement.value(code);
-  copy.operands[entry.displacement.operand].value += displacement;
-  const auto offset =
-      static_cast<std::int64_t>(displacement + (address + entry.length) * entry.is_relative);
-  copy.accesses.data()->address.offset += offset * entry.displaces_access;
-  copy.linear_results.data()->value.offset += offset * entry.displaces_result;
   constexpr std::size_t rest = Instruction::max_length - 8;
   llvm::support::endian::write64le(copy.encoding.data(), word_within(code, entry.length, 0));
   llvm::support::endian::write64le(&copy.encoding[rest], word_within(code, entry.length, rest));
-}
-
-// Any field that has a register's number will do for it, since the shape says which are equal.
-bool ShapeTable::place_registers(const Skeleton& skeleton, Entry& entry) const {
-  const Instruction& instruction = entry.instruction;
-  if (!has_free_registers(skeleton, entry)) return false;
-  const std::uint16_t spare = place_in(instruction, &instruction.address);
-  auto places = entry.places;
-  std::uint32_t seen = 0;
-  bool fits = true;
-  const auto note = [&](Register reg, const void* part, bool is_operand) {
-    seen |= 1U << reg.number;
-    const std::optional<std::uint16_t> names = RegisterMap::names_of(reg);
-    for (std::size_t field = 0; names && field < Skeleton::field_count; ++field) {
-      Entry::Places& own = places[field];
-      const bool is_new = own.operands[0] == spare;
-      if (skeleton.field(field) != reg.number || (is_operand && !is_new && own.names != *names)) {
-        continue;
-      }
-      const auto list = is_operand ? std::span<std::uint16_t>(own.operands) : own.numbers;
-      const auto free = std::ranges::find(list, spare);
-      if (free == list.end()) continue;
-      *free = place_in(instruction, part);
-      if (is_operand) own.names = *names;
-      return;
-    }
-    fits = false;
-  };
-  const auto note_number = [&](const Register& reg) {
-    const bool is_stack = reg.id() == stack_pointer(Isa::x86_64).id();
-    if (is_general(reg) && !is_stack) note(reg, &reg.number, false);
-  };
-  for (const Operand& operand : instruction.operands) {
-    if (operand.kind != Operand::Kind::reg) continue;
-    const Register reg = registers_[operand.value];
-    const auto part = &operand - instruction.operands.data() - entry.form->address_operand;
-    if (!reg && part >= base_part && part <= segment_part) continue;
-    fits &= reg.bytes != 1 || skeleton.has_rex;  // Or else the same numbers name ah to bh.
-    note(reg, &operand, true);
-  }
-  for (const Read& read : instruction.reads) note_number(read.reg);
-  for (const Write& write : instruction.writes) note_number(write.reg);
-  for (const MemoryAccess& access : instruction.accesses) {
-    note_number(access.address.base);
-    note_number(access.address.index);
-  }
-  for (const LinearResult& result : instruction.linear_results) {
-    for (const Register* reg : {&result.reg, &result.value.base, &result.value.index}) {
-      note_number(*reg);
-    }
-  }
-  for (std::size_t field = 0; field < Skeleton::field_count; ++field) {
-    const std::uint8_t number = skeleton.field(field);
-    fits &= number >= Skeleton::absent || skeleton.is_pinned(field) || (seen >> number & 1) != 0;
-  }
-  if (fits) entry.places = places;
-  return fits;
 }
 
 void ShapeTable::add(const Instruction& instruction, const Form& form) {
@@ -258,39 +319,36 @@ void ShapeTable::add(const Instruction& instruction, const Form& form) {
   }
   if (!place_numbers(skeleton, code.data(), entry)) return;
 
-  if (entries_.empty() || entries_.size() >= most_shapes) {
-    entries_.clear();
-    make_slots(1024);
+  if (entries_.empty() || entries_.size() + 2 > most_shapes) {
+    slots_.assign(slot_count, 0);
+    entries_.reserve(most_shapes);
+    entries_.resize(1);
   }
-  const Entry* known = slots_[slot_of(entry.shape)];
-  if (known == nullptr && !place_registers(skeleton, entry)) {
-    known =
-        &insert({.shape = entry.shape, .defers = true, .shaping_position = entry.shaping_position});
+  entry.shaping_fields = RegisterPlacer(skeleton, registers_, entry).place();
+  if (entry.shaping_fields != 0) {
+    const Entry& general = find_or_add({.shape = entry.shape,
+                                        .shaping_fields = entry.shaping_fields,
+                                        .shaping_position = entry.shaping_position,
+                                        .defers = true});
+    if (general.shaping_fields != entry.shaping_fields ||
+        general.shaping_position != entry.shaping_position) {
+      return;
+    }
+    entry.shape = exact_shape(skeleton, code.data(), entry);
   }
-  if (known != nullptr && known->defers) {
-    if (known->shaping_position != entry.shaping_position) return;
-    entry.shape = exact_shape(skeleton, code.data(), entry.shaping_position);
-  }
-  Entry* const earlier = slots_[slot_of(entry.shape)];
-  if (earlier == nullptr) {
-    insert(std::move(entry));
-  } else if (earlier->untried != 0) {
-    earlier->immediate = entry.immediate;
-    earlier->untried = entry.untried;
+  if (Entry& known = find_or_add(entry); known.untried != 0) {
+    known.immediate = entry.immediate;
+    known.untried = entry.untried;
   }
 }
 
-const ShapeTable::Entry& ShapeTable::insert(Entry entry) {
-  if (8 * entries_.size() > slots_.size()) make_slots(2 * slots_.size());
-  Entry& added = entries_.emplace_back(std::move(entry));
-  slots_[slot_of(added.shape)] = &added;
-  return added;
-}
-
-void ShapeTable::make_slots(std::size_t count) {
-  slots_.assign(count, nullptr);
-  last_slot_ = count - 1;
-  for (Entry& entry : entries_) slots_[slot_of(entry.shape)] = &entry;
+ShapeTable::Entry& ShapeTable::find_or_add(const Entry& entry) {
+  std::uint16_t& slot = slots_[slot_of(entry.shape)];
+  if (slot == 0) {
+    slot = static_cast<std::uint16_t>(entries_.size());
+    entries_.push_back(entry);
+  }
+  return entries_[slot];
 }
 
 }  // namespace takt::mc::x86

@@ -2,7 +2,6 @@
 
 #include <array>
 #include <cstdint>
-#include <deque>
 #include <vector>
 
 #include "isa/instruction.h"
@@ -36,10 +35,11 @@ class ShapeTable {
 
     Skeleton::Shape shape;
     std::uint8_t length = 0;
-    // Its registers bear on more than their places, or the byte at this position does, so the exact
-    // shape has to be looked up.
-    bool defers = false;
+    // The bits of fields that bear on more than their places, and the position of a byte that does.
+    // The entry of a shape that has any only says so, and that of the exact shape is the real one.
+    std::uint32_t shaping_fields = 0;
     std::uint8_t shaping_position = 0;
+    bool defers = false;
     bool has_vvvv = false;
     bool displaces_access = false;  // Or else its linear result, or nothing.
     bool displaces_result = false;
@@ -71,15 +71,12 @@ class ShapeTable {
 
  private:
   std::size_t slot_of(const Skeleton::Shape& shape) const;
-  bool place_registers(const Skeleton& skeleton, Entry& entry) const;
-  const Entry& insert(Entry entry);
-  void make_slots(std::size_t count);
+  Entry& find_or_add(const Entry& entry);
 
   const RegisterMap& registers_;
   bool long_mode_;
-  std::vector<Entry*> slots_;  // A sparse hash table.
-  std::deque<Entry> entries_;
-  std::size_t last_slot_ = 0;
+  std::vector<std::uint16_t> slots_;  // A hash table of indices.
+  std::vector<Entry> entries_;        // The first is that of an empty slot, and has no length.
   std::size_t missed_ = 0;
 };
 

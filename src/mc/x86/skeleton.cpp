@@ -16,6 +16,10 @@ namespace {
 using Part = std::uint64_t;
 
 constexpr Part in_field(Skeleton::Field field, Part number) { return number << 8 * field; }
+// Such a field equals no other.
+constexpr Part as_no_operand(Skeleton::Field field, Part number = 0) {
+  return in_field(field, (field + 1) << 4 | number);
+}
 
 // The bits at which the rest start.
 enum ShapeBit : std::uint8_t {
@@ -46,12 +50,13 @@ enum Table : std::uint8_t {
 constexpr Part modrm_part(Part byte) {
   const Part mod = byte >> 6;
   const Part rm = byte & 7;
-  const Part no_index = in_field(Skeleton::index, 4);
+  const Part no_index = as_no_operand(Skeleton::index, 4);
   if (mod != 3 && rm == 4) return mod << mod_bit | Part{mod == 0 ? bare_sib : sib} << sib_table_bit;
   if (mod == 0 && rm == 5) {
-    return Part{1} << no_base_bit | no_index | in_field(Skeleton::rm, Skeleton::absent);
+    return Part{1} << no_base_bit | no_index | as_no_operand(Skeleton::rm);
   }
-  return mod << mod_bit | no_index | in_field(Skeleton::rm, rm);
+  return mod << mod_bit | no_index |
+         (mod == 3 ? in_field(Skeleton::rm, rm) : as_no_operand(Skeleton::rm, rm));
 }
 
 constexpr Part sib_part(Part byte, bool is_bare) {
@@ -59,13 +64,13 @@ constexpr Part sib_part(Part byte, bool is_bare) {
   const bool has_base = !is_bare || base != 5;
   // LLVM names a missing index, unless the base is one that needs a SIB byte.
   return byte >> 6 << scale_bit | Part{base == 4} << stack_base_bit |
-         Part{!has_base} << no_base_bit | in_field(Skeleton::index, byte >> 3 & 7) |
-         in_field(Skeleton::rm, has_base ? base : Skeleton::absent);
+         Part{!has_base} << no_base_bit | as_no_operand(Skeleton::index, byte >> 3 & 7) |
+         as_no_operand(Skeleton::rm, base);
 }
 
 constexpr auto parts = [] {
   std::array<std::array<Part, 256>, table_count> tables{};
-  constexpr Part no_reg = in_field(Skeleton::reg, 2 * Skeleton::absent);
+  constexpr Part no_reg = as_no_operand(Skeleton::reg);
   for (Part byte = 0; byte < 256; ++byte) {
     tables[sib][byte] = sib_part(byte, false);
     tables[bare_sib][byte] = sib_part(byte, true);
@@ -154,7 +159,7 @@ Opening plain_opening(const std::uint8_t* code, bool long_mode) {
   code += rex != 0;
   const std::size_t map = *code == 0x0f;
   code += map;
-  return {code, &opcode_maps[map][*code], rex | in_field(Skeleton::vvvv, 3 * Skeleton::absent)};
+  return {code, &opcode_maps[map][*code], rex | as_no_operand(Skeleton::vvvv)};
 }
 
 // VEX holds its registers inverted. Outside long mode, the shape keeps those bits.
@@ -163,7 +168,7 @@ Opening vector_opening(const std::uint8_t* code, bool long_mode) {
   const std::size_t map = bytes == 2 ? 1 : code[1] & (bytes == 3 ? 0x1f : 0x07);
   // There, these bytes are other instructions unless the next looks like a register ModRM.
   if (map == 0 || map >= opcode_maps.size() || (!long_mode && code[1] < 0xc0)) return {};
-  Opening opening{code + bytes, &opcode_maps[map][code[bytes]], 0,
+  Opening opening{code + bytes, &opcode_maps[map][code[bytes]], as_no_operand(Skeleton::vvvv),
                   llvm::support::endian::read32le(code) & llvm::maskTrailingOnes<Part>(8 * bytes),
                   code[0]};
   if (bytes == 4) return opening;
@@ -199,10 +204,11 @@ Opening vector_opening(const std::uint8_t* code, bool long_mode) {
 // The top bit of each byte that is not 0. No byte may have it set.
 std::uint32_t nonzero_bytes(std::uint32_t bytes) { return (bytes + 0x7f7f7f7f) & 0x80808080; }
 
-// Which fields are equal, and which are pinned, in the top three bits of each byte.
+// Which fields are equal, and which are 4, or for vvvv 0, in the top three bits of each byte.
 std::uint32_t relations_of(std::uint32_t fields) {
   return nonzero_bytes(fields ^ std::rotl(fields, 8)) |
-         nonzero_bytes(fields ^ std::rotl(fields, 16)) >> 1 | nonzero_bytes(fields ^ 0x040404) >> 2;
+         nonzero_bytes(fields ^ std::rotl(fields, 16)) >> 1 |
+         nonzero_bytes((fields & Skeleton::number_bits) ^ 0x040404) >> 2;
 }
 
 }  // namespace

@@ -9,11 +9,13 @@ namespace takt::mc::x86 {
 // its registers and its shape. All instructions of one shape have one length.
 struct Skeleton {
   enum Field : std::uint8_t { reg, rm, index, vvvv, field_count };  // `rm` is also a base.
-  static constexpr std::uint8_t absent = 0x20;  // Or more: a field that names no register.
+  // A field has its register's number in these bits. Above them is whether that is an operand.
+  static constexpr std::uint32_t number_bits = 0x0f0f0f0f;
 
   struct Shape {
     std::uint64_t prefixes = 0;  // But REX. The top byte is free.
-    // The opcode, the form of the address, and which registers are equal to each other or pinned.
+    // The opcode, the form of the address, and which operands are one register. Also which fields
+    // say "the stack pointer", "no index" or "no vvvv".
     std::uint64_t rest = 0;
 
     bool operator==(const Shape&) const = default;
@@ -26,12 +28,12 @@ struct Skeleton {
   std::uint8_t vector_escape = 0;  // The first byte of VEX or EVEX. The shape has all of EVEX.
   bool has_rex = false;
 
-  std::uint8_t field(std::size_t which) const { return fields >> 8 * which; }
-  // Whether the shape alone says which register it is: the stack pointer, no index, or no vvvv.
-  bool is_pinned(std::size_t which) const { return field(which) == (which == vvvv ? 0 : 4); }
-  // The shape with its registers, and with one more byte of the encoding.
-  Shape exact_shape(std::uint64_t byte) const {
-    return {shape.prefixes | byte << 56, shape.rest | 0x10 | (fields & 0x0f0f0f0f)};
+  std::uint8_t number(Field field) const { return fields >> 8 * field & 0x0f; }
+  // And not part of an address, or absent.
+  bool is_operand(Field field) const { return (fields >> 8 * field & 0xf0) == 0; }
+  // The shape with some bits of its fields, and with one more byte of the encoding.
+  Shape exact_shape(std::uint32_t field_bits, std::uint64_t byte) const {
+    return {shape.prefixes | byte << 56, shape.rest | 0x10 | (fields & field_bits)};
   }
 };
 
