@@ -96,6 +96,7 @@ TEST(ShapeTable, EachOpcodeDecodesAsItDoesAfreshWithOtherRegisters) {
       {"c4e27d", "00e078"},
       {"660f3a", "000000"},
       {"c4e379", "00e078"},
+      {"c4e37b", "00e000"},
       {"62f17c48", "00f00000"}};
   const Bytes edges = parse_hex("0000ff7f80011f");
   for (const Isa isa : {Isa::x86_64, Isa::x86_32}) {

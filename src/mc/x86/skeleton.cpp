@@ -115,8 +115,7 @@ static_assert(one_byte_map.size() == 256 && two_byte_map.size() == 256);
 constexpr Table table_of(std::size_t map, std::size_t opcode) {
   if (map == 2) return opcode == 0x49 || opcode == 0xd8 || opcode == 0xf3 ? group : registers;
   // The last byte of vpermil2ps and vpermil2pd holds both a register and an immediate.
-  if (map == 3 && (opcode == 0x48 || opcode == 0x49)) return table_count;
-  if (map == 3) return opcode == 0xf0 ? group : registers;
+  if (map == 3) return opcode == 0x48 || opcode == 0x49 ? table_count : registers;
   switch ((map == 0 ? one_byte_map : two_byte_map)[opcode]) {
     case '.': return no_operands;
     case '+': return register_in_opcode;
