@@ -167,6 +167,7 @@ class AssemblerRun : public llvm::MCAsmParserExtension {
       llvm_.streamer->mark(use.mark);
       llvm_.streamer->emitBytes(job_.pool.bytes(use.instruction));
     }
+    if (count != 0) llvm_.streamer->getCurrentSectionOnly()->setHasInstructions(true);
     pooled_ = pooled_.subspan(count);
   }
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <limits>
-#include <utility>
 #include <vector>
 
 namespace takt {
@@ -57,32 +56,33 @@ SoleCost worst_cost(Instruction& instruction, Isa isa, Model& model) {
   return cost;
 }
 
-double mishap_cycles(const Cpu& cpu) {
-  return std::max(cpu.memory.failed_forwarding_latency, cpu.memory.page_split_store_cycles);
+// Only on the stack does the code itself show that two accesses cannot overlap in part.
+bool is_stack_word(const MemoryAccess& access, Isa isa) {
+  const Address& address = access.address;
+  return address.base.id() == stack_pointer(isa).id() && !address.index &&
+         access.bytes == isa->pointer_bytes && address.offset % isa->pointer_bytes == 0;
 }
 
-// On a core that starts one instruction at a time, in order, and is empty before and after. Nearly
-// all accesses are whole aligned words, whose forwarding cannot fail: only the others pay for that.
+// On a core that starts one instruction at a time, in order, and is empty before and after.
 double cycles_in_order(Block& block, Model& model) {
-  const double mishap = mishap_cycles(model.cpu());
-  const int word = block.isa->pointer_bytes;
+  const MemoryPipeline& memory = model.cpu().memory;
   std::array<float, Register::id_count> ready{};
   double now = 0;
   double end = 0;
-  double stored = 0;
-  bool has_new_store = true;
+  double stored = 0;    // When a word of the stack can be loaded.
+  double in_cache = 0;  // When anything can.
   for (Instruction& instruction : block.instructions) {
     SoleCost cost = worst_cost(instruction, block.isa, model);
     for (const Read& read : instruction.reads) now = std::max<double>(now, ready[read.reg.id()]);
+    bool stores_odd = false;
     for (const MemoryAccess& access : instruction.accesses) {
-      if (access.loads) now = std::max(now, stored);
-      const bool is_wide = access.loads && access.bytes > word && !instruction.has(Trait::stack);
-      const bool is_odd = access.stores && access.bytes < word;
-      if (is_odd || (access.address.offset & (std::min<int>(access.bytes, word) - 1)) != 0 ||
-          (is_wide && std::exchange(has_new_store, false))) {
-        cost.hold += mishap;
+      const bool is_word = is_stack_word(access, block.isa);
+      if (access.loads) now = std::max(now, is_word ? stored : in_cache);
+      stores_odd |= access.stores && !is_word;
+      // Only by its offset from a mask can a store be known to cross a page each time.
+      if (access.stores && (access.address.offset & (access.bytes - 1)) != 0) {
+        cost.hold += memory.page_split_store_cycles;
       }
-      has_new_store |= access.stores;
     }
     // A result may wait for the register's old value.
     for (const Write& write : instruction.writes) {
@@ -94,8 +94,11 @@ double cycles_in_order(Block& block, Model& model) {
       const bool is_step = write.role == Write::Role::address && instruction.has(Trait::stack);
       ready[write.reg.id()] = static_cast<float>(is_step ? now : done);
     }
-    if (instruction.has(Trait::store)) stored = done + 1;
-    end = std::max({end, now, done, stored});
+    if (instruction.has(Trait::store)) {
+      in_cache = std::max(in_cache, done + 1 + memory.failed_forwarding_latency);
+      stored = std::max(stored, stores_odd ? in_cache : done + 1);
+    }
+    end = std::max({end, now, done, in_cache});
   }
   return end;
 }
@@ -107,8 +110,8 @@ bool LoopCeiling::is_below(const Body& loop, double cycles) {
   const bool can_miss = !conditions.data.elsewhere.value.is_l1() ||
                         !conditions.data.places.empty() || !conditions.branches.places.empty() ||
                         !conditions.calls.places.empty();
-  limit_ = cycles - mishap_cycles(predictor_.cpu());  // A pointer may be less than aligned.
-  return !can_miss && !loop.blocks.empty() && loop.is_loop && longest_way(loop, 0) < limit_;
+  limit_ = cycles;
+  return !can_miss && !loop.blocks.empty() && loop.is_loop && longest_way(loop, 0) < cycles;
 }
 
 double LoopCeiling::longest_way(const Body& body, int depth) {

@@ -92,9 +92,9 @@ struct NestPredictor::State {
       runs.clear();
       kept_ops = 0;
     }
-    const auto [known, is_new] = runs.try_emplace(digest_of(plan));
-    if (is_new) kept_ops += (known->second = run()).size();
-    return known->second;
+    std::vector<double>& cycles = runs[digest_of(plan)];
+    if (cycles.empty()) kept_ops += (cycles = run()).size();
+    return cycles;
   }
 
   const std::vector<double>& run() {

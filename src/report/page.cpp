@@ -100,7 +100,9 @@ void PageWriter::replace(std::size_t number, const PageEntry& entry) {
   for (const std::string& cell : entry.cells) append_field(row, cell);
   row += ']';
   end_line(rows_);
-  if (entry.interest > interest_) std::tie(opened_, interest_) = std::pair(number, entry.interest);
+  if (entry.interest > interest_ || (entry.interest == interest_ && number < opened_)) {
+    std::tie(opened_, interest_) = std::pair(number, entry.interest);
+  }
   if (entry.detail.empty()) return;
   details_.unwritten += entry.detail;
   end_line(details_);

@@ -54,6 +54,19 @@ TEST(LargeInputs, AShortTableMissesNoLoopThatWaitsForAStore) {
   }
 }
 
+TEST(LargeInputs, AShortTableMissesNoLoopWhoseRegisterIsMisaligned) {
+  const std::string listing = R"(
+.rept 200
+1: .rept 25; imul %rax, %rax; .endr; dec %rcx; jnz 1b
+.endr
+slow: lea 4(%rdi), %rsi
+.rept 8; mov (%rsi), %rax; mov %rax, (%rdi); .endr
+dec %rcx; jnz slow
+)";
+  EXPECT_THAT(run_takt({"-", "--cpu", "znver3", "--top", "1", "-j1"}, listing).out,
+              testing::HasSubstr(" slow"));
+}
+
 // A run is recalled only for a loop that would run alike.
 TEST(LargeInputs, LikeLoopsGetWhatEachDoesAlone) {
   std::vector<std::string> loops;

@@ -71,6 +71,11 @@ TEST(LongListing, KeepsInstructionsThatDependOnThoseBefore) {
   expect_as_line_by_line(riscv + ".option norvc\n" + riscv);
 }
 
+TEST(LongListing, KeepsASectionThatOnlyItsInstructionsShowToBeCode) {
+  expect_as_line_by_line(".section .init\n.section .init,\"ax\"\n" +
+                         many_copies("addq ${0}, %rax\nimull ${1}, %ebx, %ebx\n"));
+}
+
 TEST(LongListing, BlamesEachBadLineInItsPlace) {
   const std::string good = many_copies("addq ${0}, %rax\nsubq ${1}, %rbx\n");
   const std::string text = good + "addq %eax\n" + good + "addq %eax\n";

@@ -88,6 +88,8 @@ SteadyState Simulator::steady_state(const LoweredBlock& lowered, const Bounds& b
   if (pace->cycles > explained) {
     steady.bottleneck = dynamic_bottleneck(lowered.cpu->back_end, pipeline.observer, queueing);
   }
+  constexpr std::size_t most_runs = 1 << 17;
+  if (runs.size() == most_runs) runs.clear();
   if (recall) runs.emplace(digest, steady);
   return steady;
 }
