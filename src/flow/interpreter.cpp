@@ -243,13 +243,6 @@ void Interpreter::extrapolate(const Interpreter& before, std::uint64_t times, st
   }
 }
 
-void Interpreter::mark_all_but(Register reg, Value::Mark mark) {
-  const std::uint8_t own = marks_[reg.id()];
-  for (std::uint8_t& marks : std::span(marks_).subspan(Register::per_file)) marks |= mark;
-  marks_[reg.id()] = own;
-  for (Cell& cell : memory_) cell.marks |= mark;
-}
-
 // What it overwrites in memory is guessed to be of the same kind as before.
 std::uint64_t Interpreter::guess(const Instruction& instruction) const {
   const bool multiplies = instruction.operation == Operation::multiply;

@@ -29,7 +29,6 @@ struct Value {
     recurrence = 8,  // Set only by callers, through Interpreter::mark.
     supposed = 16,   // Likewise: it follows from a count that was given to an input.
     periodic = 32,   // It follows from the low bits of a counter.
-    stale = 64,      // Set only by callers: code that was not run may have changed it.
   };
   std::uint64_t bits = 0;
   std::uint8_t marks = 0;
@@ -96,7 +95,6 @@ class Interpreter {
     marks_[reg.id()] = value.marks;
   }
   void mark(Register reg, Value::Mark mark) { marks_[reg.id()] |= mark; }
-  void mark_all_but(Register reg, Value::Mark mark);  // What it has stored, too.
   void forget_flags() { flags_ = {}; }
 
   // Tells whether it followed the result. A load that is known to find the same each time, such as

@@ -52,8 +52,7 @@ void Outlines::trim() {
                 [&](const auto& kept) { return kept.second.last_use + longest_idle < trims_; });
 }
 
-Walk::Walk(Outlines& outlines, Nest nest, const Conditions& conditions, const TraceOptions& options,
-           bool hurries)
+Walk::Walk(Outlines& outlines, Nest nest, const Conditions& conditions, const TraceOptions& options)
     : outlines_(outlines),
       nest_(nest),
       conditions_(conditions),
@@ -61,8 +60,7 @@ Walk::Walk(Outlines& outlines, Nest nest, const Conditions& conditions, const Tr
       room_(3 * std::max<std::size_t>(options.instructions, options.settling_instructions)),
       root_(outlines.at(nest.entry)),
       entry_(block_at(root_.tree().graph(), nest.entry.address)),
-      evaluator_(outlines.isa),
-      hurries_(hurries) {
+      evaluator_(outlines.isa) {
   constexpr std::size_t usual_steps = 512;
   steps_.reserve(usual_steps);
   trace_.block = {.isa = outlines.isa, .is_loop = true};
@@ -115,11 +113,7 @@ void Walk::lead_in() {
     if (instructions > most_instructions || leaps > most_leaps) break;
   }
   for (const BlockIndex block : std::span(path).subspan(first)) {
-    if (heads_loop(block) && hurries_ && runs_one_loop()) {
-      evaluator_.values().mark_all_but(outlines_.isa->stack_pointer, Value::stale);
-    } else if (heads_loop(block)) {
-      leap(tree.loop_of(block), Interpreter(evaluator_.values()), {});
-    }
+    if (heads_loop(block)) leap(tree.loop_of(block), Interpreter(evaluator_.values()), {});
     for (const Instruction& instruction : root_.instructions(block)) {
       evaluator_.execute_alone(instruction);
     }
@@ -184,7 +178,6 @@ void Walk::survey() {
     before = evaluator_.values();
     iterate();
   }
-  if (trusted_stale_) return;
   if (nest_.is_loop) leap(root_.tree().loop_of(entry_), *before, visited_);
   if (nest_.is_loop && evaluator_.chains_counts()) {
     evaluator_.enter(Evaluator::Phase::runs);
@@ -198,7 +191,6 @@ bool Walk::run() {
   constexpr int least_sample = 16;
   if (entry_ == no_block) return true;
   if (!has_no_choice()) survey();
-  if (trusted_stale_) return false;
   surveys_ = has_drawn_ = is_cut_short_ = false;
   steps_.clear();
   starts_.clear();
@@ -320,12 +312,9 @@ TraceMaker::~TraceMaker() = default;
 Trace TraceMaker::trace(Nest nest, const Conditions& conditions, const TraceOptions& options) {
   constexpr std::size_t least_settling = 32;
   state_->outlines.trim();
-  TraceOptions attempt = options;
-  for (bool hurries = true;; hurries = false) {
-    Walk walk(state_->outlines, nest, conditions, attempt, hurries);
-    const bool fits = walk.run();
-    if (walk.hurried_too_much()) continue;
-    if (fits || attempt.settling_instructions == 0 || !options.enters_looping_callees)
+  for (TraceOptions attempt = options;;) {
+    Walk walk(state_->outlines, nest, conditions, attempt);
+    if (walk.run() || attempt.settling_instructions == 0 || !options.enters_looping_callees)
       return walk.finish();
     attempt.settling_instructions =
         attempt.settling_instructions > least_settling ? least_settling : 0;

@@ -280,7 +280,6 @@ BlockIndex Walk::choose(Frame& frame, const Branch& branch) {
   if (branch.is_data && branch.decided == no_block) data_branches_.insert(branch.place);
   if (has_shares && branch.is_given()) return go(drawn());
   if (branch.decided != no_block) {
-    trusted_stale_ |= branch.comparison->has(Value::stale);
     if (!surveys_ && branch.comparison->has(Value::periodic)) {
       is_periodic_ = true;
       const auto first = periodic_ways_.try_emplace(branch.place, branch.decided).first;

@@ -40,13 +40,10 @@ class Outlines {
 // branches, and walk_loops.cpp counts its trips.
 class Walk {
  public:
-  // One that `hurries` may leave out the loops on the way to its own, which seldom matter.
-  Walk(Outlines& outlines, Nest nest, const Conditions& conditions, const TraceOptions& options,
-       bool hurries);
+  Walk(Outlines& outlines, Nest nest, const Conditions& conditions, const TraceOptions& options);
 
   // Gives false if it outgrew its room, so that some loops or callees were cut short.
   bool run();
-  bool hurried_too_much() const { return trusted_stale_; }
   Trace finish();
 
  private:
@@ -185,8 +182,6 @@ class Walk {
   Evaluator evaluator_;
   Dice dice_;
 
-  bool hurries_;
-  bool trusted_stale_ = false;  // A branch went by a value that those loops may have changed.
   bool surveys_ = false;
   bool found_count_ = false;
   bool has_drawn_ = false;

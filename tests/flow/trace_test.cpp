@@ -74,7 +74,6 @@ f: mov %rdx, %r8; and $-8, %r8
 .Lnext: lea (%rdi,%rdx,4), %rdi; dec %rsi; jne .Lrow
   ret)";
 
-// A ranking does not run the outer loop, unless a branch goes by what was set before that.
 TEST(Trace, AnOuterCounterDecidesNoBranchAndAConstantDoes) {
   const auto instructions = [](std::string_view step) {
     Traced nest(fmt::format(R"(
