@@ -247,8 +247,8 @@ void AddressTracer::find_effects(const Block& block) {
       results |= only_if(write.role == Write::Role::result, bit_of(write.reg));
     });
     const LinearResult& linear = *instruction.linear_results.data();
-    const bool steps = (linear.reg.id() == linear.value.base.id()) & !linear.value.index &
-                       (linear.value.symbol == no_symbol);
+    const bool steps = linear.reg.id() == linear.value.base.id() && !linear.value.index &&
+                       linear.value.symbol == no_symbol;
     Effect& effect = *place++;
     effect.addresses = addresses;
     effect.reads = reads;

@@ -26,6 +26,11 @@ struct TracedAccess {
 
   std::int64_t last_step() const { return addresses[2] - addresses[1]; }
   bool is_affine() const { return addresses[1] - addresses[0] == last_step(); }
+  // To a power of two that holds it, as nearly all are. It then straddles no line and no page.
+  bool is_aligned() const {
+    const std::uint64_t places = addresses[2] | last_step() | made_up_alignment;
+    return access->bytes <= (places & -places);
+  }
 
   // The bytes that it moves by in each iteration, if the code fixes that.
   std::optional<std::int64_t> stride() const;

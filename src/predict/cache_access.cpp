@@ -148,11 +148,12 @@ void add_write_cycles(std::span<const TracedAccess> accesses, const MemoryPipeli
 
   // Stores leave the queue and writes enter the cache side by side: the slower sets the pace.
   double writing = 0;
-  double stores = 0;
+  std::int64_t entries = 0;
   for (const Op& op : ops) {
     writing += op.commit_cycles;
-    stores += op.stores;
+    entries += op.stores;
   }
+  const auto stores = static_cast<double>(entries);
   double leaving = stores / pipeline.stores_per_cycle;
   const auto renamed = static_cast<double>(std::ranges::count_if(dependences, renames_plain_load));
   if (const double delay = renamed * pipeline.renamed_load_commit; delay > 0) {
@@ -186,11 +187,8 @@ void assign_split_loads(std::span<const TracedAccess> accesses, const MemoryPipe
   for (const TracedAccess& traced : accesses) {
     const MemoryAccess& access = *traced.access;
     // A linker aligns a constant, wherever the code's own offsets put it.
-    const bool is_placed =
-        access.loads & access.contiguous & static_cast<bool>(access.address.base);
-    // Nearly all are aligned to a power of two that holds them.
-    const std::uint64_t places = traced.addresses[2] | traced.last_step() | block;
-    if (!(is_placed & (access.bytes > (places & -places)))) continue;
+    const bool is_placed = access.loads && access.contiguous && access.address.base;
+    if (traced.is_aligned() || !is_placed) continue;
     Op& op = ops[traced.instruction];
     const int iterations = period(traced.last_step(), pipeline.load_split_bytes);
     int splits = 0;

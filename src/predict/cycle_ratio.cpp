@@ -33,15 +33,23 @@ double CycleRatioSolver::largest_ratio(std::size_t node_count, std::span<const E
   std::uint32_t* const places = places_.data();
   std::fill_n(places, few_nodes, 0);
   if (node_count > few_nodes) std::fill_n(places, node_count, 0);
+  float lone = 0;
   double ratio = 0;
+  std::uint32_t carried = 0;
   for (const Edge& edge : edges) {
     const bool loops = edge.from == edge.to;
     const std::uint32_t carries = (edge.distance != 0) & !loops;
-    ratio =
-        std::max(ratio, static_cast<double>(edge.latency) * loops / std::max(edge.distance, 1U));
+    if (edge.distance > 1 && loops) [[unlikely]] {
+      ratio = std::max(ratio, static_cast<double>(edge.latency) / edge.distance);
+    } else {
+      lone = std::max(lone, edge.latency * static_cast<float>(loops));
+    }
     places[edge.to] |= (carries | places[edge.from]) & follows;
     places[edge.from] |= carries * leads;
+    carried |= carries;
   }
+  ratio = std::max<double>(ratio, lone);
+  if (carried == 0) return ratio;
   std::uint32_t closes = 0;
   for (std::size_t i = edges.size(); i-- > 0;) {
     const Edge& edge = edges[i];

@@ -14,7 +14,9 @@ namespace {
 // cache, the decoders and the microcode sequencer take turns.
 class Delivery {
  public:
-  explicit Delivery(const FrontEnd& front_end) : front_end_(front_end) {}
+  explicit Delivery(const FrontEnd& front_end, bool may_have_microcode = true)
+      : front_end_(front_end),
+        microcode_width_(may_have_microcode ? front_end.microcode_width : 0) {}
 
   void from_decoders(Stretch ops, Layout layout) {
     predecoder_ += predecode_cycles(front_end_, ops, layout);
@@ -44,7 +46,7 @@ class Delivery {
 
  private:
   double microcode_cycles(Stretch ops, int uops_before, int switch_cycles) const {
-    const int width = front_end_.microcode_width;
+    const int width = microcode_width_;
     int cycles = 0;
     for (std::size_t i = 0; width != 0 && i < ops.size(); ++i) {
       if (!is_microcoded(front_end_, ops[i])) continue;
@@ -55,6 +57,7 @@ class Delivery {
   }
 
   const FrontEnd& front_end_;
+  int microcode_width_;
   double predecoder_ = 0;
   double decoders_ = 0;
   double decoded_microcode_ = 0;
@@ -142,8 +145,13 @@ FrontEndBound straight_bound(const LoweredBlock& lowered) {
   const FrontEnd& front_end = lowered.cpu->front_end;
   const Stretch ops(lowered.ops, 0, lowered.ops.size());
   int uops = 0;
-  for (const Op& op : lowered.ops) uops += is_microcoded(front_end, op) ? 1 : op.decoded_uops;
-  Delivery delivery(front_end);
+  bool has_microcode = false;
+  for (const Op& op : lowered.ops) {
+    const bool microcoded = is_microcoded(front_end, op);
+    uops += microcoded ? 1 : op.decoded_uops;
+    has_microcode |= microcoded;
+  }
+  Delivery delivery(front_end, has_microcode);
   if (lowered.assumptions.front_end == FrontEndMode::automatic && has_uop_cache(front_end) &&
       !exceeds_uop_cache(front_end, uops)) {
     delivery.from_cache(ops, Layout::repeated);

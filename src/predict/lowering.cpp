@@ -1,5 +1,6 @@
 #include "predict/lowering.h"
 
+#include <algorithm>
 #include <vector>
 
 #include "flow/addresses.h"
@@ -112,14 +113,16 @@ void Lowering::lower(const Block& block, Model& model, const Assumptions& assump
   std::span<const MemoryDependence> dependences;
   const bool has_addresses = contents.stores || (contents.traits.has(Trait::load) &&
                                                  may_split_loads(lowered.ops, cpu.memory));
+  bool may_split = false;
   if (has_addresses) {
     auto accesses = recorded ? recorded() : std::span<const TracedAccess>();
     if (accesses.empty()) accesses = workspace_->tracer.trace(block, assumptions.conditions);
-    assign_split_loads(accesses, cpu.memory, lowered.ops);
+    may_split = !std::ranges::all_of(accesses, &TracedAccess::is_aligned);
+    if (may_split) assign_split_loads(accesses, cpu.memory, lowered.ops);
     if (assumptions.track_memory && contents.traits.has(Trait::load))
       dependences = workspace_->finder.find(block, accesses, cpu.memory);
     assign_commit_cycles(accesses, dependences, cpu.memory, lowered.ops);
-    charge_page_splits(accesses, lowered);
+    if (may_split) charge_page_splits(accesses, lowered);
   }
   std::vector<Context>& contexts = workspace_->contexts;
   const bool is_irregular =
@@ -136,7 +139,7 @@ void Lowering::lower(const Block& block, Model& model, const Assumptions& assump
   make_graph();
   if (!is_plain && set_alternatives(lowered, contexts)) make_graph();
   charge_wakeups(lowered);
-  if (has_addresses) charge_split_latencies(lowered);
+  if (may_split) charge_split_latencies(lowered);
   assign_misses(workspace_->tracer, lowered);
 }
 

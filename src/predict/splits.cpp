@@ -43,10 +43,9 @@ void charge_page_splits(std::span<const TracedAccess> accesses, LoweredBlock& lo
   const auto cycles = static_cast<float>(lowered.cpu->memory.page_split_store_cycles);
   if (cycles == 0) return;
   for (const TracedAccess& traced : accesses) {
-    // Nearly all are aligned to a power of two that holds them.
-    const std::uint64_t places = traced.addresses[2] | traced.last_step() | small_page_bytes;
-    const bool may_split = traced.access->stores & (traced.access->bytes > (places & -places));
-    if (!may_split || !traced.access->contiguous || !traced.is_affine()) continue;
+    const MemoryAccess& access = *traced.access;
+    if (traced.is_aligned() || !access.stores || !access.contiguous || !traced.is_affine())
+      continue;
     Op& op = lowered.ops[traced.instruction];
     op.split_pages = page_split_share(*lowered.block, traced);
     op.commit_cycles += op.split_pages * cycles;
