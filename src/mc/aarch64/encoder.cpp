@@ -82,7 +82,7 @@ class AArch64Encoder final : public Encoder {
     const std::optional<Instruction> decoded = encode(draft);
     if (!decoded || decoded->opcode != opcode || decoded->operands.size() != slots.size()) return;
     for (std::size_t i = 0; i < slots.size(); ++i) {
-      if (slots[i].plain) slots[i].plain = decoded->operands[i].value;
+      if (slots[i].plain) slots[i].plain = std::int64_t{decoded->operands[i].value};
     }
   }
 

@@ -58,8 +58,8 @@ bool Draft::is_free(int operand) const {
 
 Register Draft::register_at(int operand) const {
   const auto& choices = slots_[operand].registers;
-  const auto found =
-      std::ranges::find(choices, operands_[operand].value, &mc::OperandSlot::Choice::number);
+  const auto found = std::ranges::find(choices, std::int64_t{operands_[operand].value},
+                                       &mc::OperandSlot::Choice::number);
   return found == choices.end() ? Register() : found->reg;
 }
 

@@ -92,7 +92,7 @@ std::string instruction_key(const mc::InstructionBuilder& builder, std::uint32_t
     if (kind == Operand::Kind::reg) {
       key += value == 0 ? no_register : builder.register_name(value);
     } else {
-      fmt::format_to(std::back_inserter(key), "i_0x{:x}", value);
+      fmt::format_to(std::back_inserter(key), "i_0x{:x}", std::int64_t{value});
     }
   }
   return key;
