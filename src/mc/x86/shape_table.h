@@ -46,7 +46,7 @@ class ShapeTable {
     bool is_relative = false;  // To the end of the instruction.
     Number displacement;
     Number immediate;
-    std::uint64_t untried = 0;  // The immediate's top bit, until it has been seen set.
+    std::uint64_t untried = 0;  // Bits at the immediate's position that were never seen set.
     const Form* form = nullptr;
     std::array<Places, Skeleton::field_count> places;
     Instruction instruction;  // With 0 for what comes from those numbers.
