@@ -106,7 +106,8 @@ TEST(ShapeTable, EachOpcodeDecodesAsItDoesAfreshWithOtherRegisters) {
       const Bytes free = parse_hex(register_bits);
       for (int round = 0; round < 256 * 24; ++round) {
         Bytes code = parse_hex(opening);
-        for (std::size_t i = 0; i < free.size(); ++i) code[i] ^= random() & random() & free[i];
+        for (std::size_t i = 0; i < free.size(); ++i)
+          code[i] ^= random() % 2 == 0 ? 0 : random() & free[i];
         code.push_back(round / 24);
         const std::uint8_t modrm = random() | (random() % 2 == 0 ? 0xc0 : 0);
         const bool names_one_register = random() % 3 == 0;
