@@ -24,6 +24,7 @@
 #include <unistd.h>
 
 #include "support/error.h"
+#include "support/host_cores.h"
 #include "support/limits.h"
 #include "support/text.h"
 
@@ -153,6 +154,16 @@ pid_t start_child(const Budget& budget, const std::function<void()>& live) {
   _exit(EXIT_SUCCESS);
 }
 
+// The kernel often queues a new child behind its parent, though another CPU is idle.
+void move_off_this_cpu(pid_t child) {
+  const cpu_set_t allowed = allowed_cpus();
+  cpu_set_t others = allowed;
+  CPU_CLR(sched_getcpu(), &others);
+  if (sched_setaffinity(child, sizeof others, &others) == 0) {
+    sched_setaffinity(child, sizeof allowed, &allowed);
+  }
+}
+
 // In a program that ignores SIGCHLD this still waits, but gives no status.
 int reap(pid_t child) {
   int status = 0;
@@ -238,7 +249,10 @@ ContainedResult run_contained(const Budget& budget,
     work(child);
     child.finish();
   });
-  if (meanwhile) meanwhile();
+  if (meanwhile) {
+    move_off_this_cpu(worker);
+    meanwhile();
+  }
   return result_of(*shared, reap(worker));
 }
 
